@@ -1,0 +1,1 @@
+"""Real-time punctuation and translation of a speech recogniser's live output."""

@@ -1,0 +1,5 @@
+"""The error that commands print without a traceback."""
+
+
+class UserError(Exception):
+    """Something the user can put right. The message names the cause."""
