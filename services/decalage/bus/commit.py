@@ -1,0 +1,98 @@
+"""Stores a worker's output, checkpoints and acknowledgements in one atomic step."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic_core import to_json
+from redis import Redis
+
+from decalage.bus import keys
+from decalage.protocol.events import Captions
+from decalage.protocol.stages import Stage, Turn
+
+# Keeps every event well under the 1 MiB that WebSocket clients accept by default.
+SENTENCES_PER_EVENT = 50
+
+_COMMIT = """
+for i, lease in ipairs(KEYS) do
+  if redis.call('GET', lease) ~= ARGV[i] then return 0 end
+end
+for _, command in ipairs(cjson.decode(ARGV[#KEYS + 1])) do
+  redis.call(unpack(command))
+end
+for _, histogram in ipairs(cjson.decode(ARGV[#KEYS + 2])) do
+  for key, ttl in pairs(histogram.keys) do
+    for bin, count in pairs(histogram.counts) do redis.call('HINCRBY', key, bin, count) end
+    if ttl > 0 then redis.call('EXPIRE', key, ttl) end
+  end
+end
+return 1
+"""
+
+
+class Commit:
+    def __init__(self, stage: Stage, now: float) -> None:
+        self._stage = stage
+        self._now = now
+        self._commands: list[tuple[str, ...]] = []
+        self._histograms: list[dict[str, Any]] = []
+
+    def acknowledge(self, partition: int, entry_id: str) -> None:
+        """Remove the inbox's entries up to and including `entry_id`."""
+        milliseconds, number = entry_id.split("-")
+        following = f"{milliseconds}-{int(number) + 1}"
+        self._add("XTRIM", keys.inbox(self._stage, partition), "MINID", following)
+
+    def add(self, session: str, turn: Turn[Any, Any]) -> None:
+        checkpoint, timers = keys.checkpoint(session, self._stage), keys.timers(self._stage)
+        if turn.state is None:
+            self._add("DEL", checkpoint)
+        else:
+            self._add("SET", checkpoint, turn.state.model_dump_json())
+        if turn.wake_at is None:
+            self._add("ZREM", timers, session)
+        else:
+            self._add("ZADD", timers, repr(turn.wake_at), session)
+        if turn.forward:
+            inbox = keys.inbox("translator", keys.partition_of(session))
+            self._add("XADD", inbox, "*", session, turn.forward.model_dump_json())
+        for event in turn.events:
+            if isinstance(event, Captions):
+                self._add_captions(session, event)
+            else:
+                self._add("RPUSH", keys.log(session), event.model_dump_json())
+        if turn.events:
+            self._add("PUBLISH", keys.CHANGES, session)
+        for record in turn.records:
+            self._add("RPUSH", keys.word_records(session), record.model_dump_json())
+        if turn.histogram:
+            self._histograms.append({"keys": self._latency_keys(session), "counts": turn.histogram})
+
+    def store(self, redis: Redis, fences: Mapping[int, str]) -> bool:
+        """Store everything if all of `fences` still hold, and otherwise nothing."""
+        leases = [keys.lease(self._stage, partition) for partition in fences]
+        arguments: list[str | bytes] = [*fences.values()]
+        arguments += [to_json(self._commands), to_json(self._histograms)]
+        return bool(redis.register_script(_COMMIT)(leases, arguments))
+
+    def _add(self, *command: str) -> None:
+        self._commands.append(command)
+
+    def _add_captions(self, session: str, captions: Captions) -> None:
+        """Finals are kept for good; the tail overwrites the last, so drafts take no room."""
+        language = captions.language
+        finals = [sentence for sentence in captions.sentences if sentence.final]
+        for i in range(0, len(finals), SENTENCES_PER_EVENT):
+            event = Captions(language=language, sentences=finals[i : i + SENTENCES_PER_EVENT])
+            self._add("RPUSH", keys.log(session), event.model_dump_json())
+        tail = Captions(language=language, sentences=captions.sentences[len(finals) :])
+        self._add("HSET", keys.tails(session), language, tail.model_dump_json())
+
+    def _latency_keys(self, session: str) -> dict[str, int]:
+        """Each histogram to count in, with the seconds for which it is kept (0 for ever)."""
+        kept = {}
+        for scope in (session, None):
+            kept[keys.latency(scope)] = 0
+            for slot_s, longest_s in keys.LATENCY_TIERS:
+                kept[keys.latency(scope, slot_s, int(self._now // slot_s))] = longest_s + slot_s
+        return kept
