@@ -1,0 +1,103 @@
+"""Exports a torch module for ONNX Runtime, in float or with int8 linear layers."""
+
+import logging
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+OPSET = 23
+
+
+class Int8Linear(nn.Module):
+    """A linear layer on 8-bit integers. It exists to be exported and cannot run in torch.
+
+    Each row of the input has its own scale, so a row's result does not depend on what else is
+    in the batch. `spread` is the size of each input channel: a few channels are far larger than
+    the rest, and part of that is moved into the weights (SmoothQuant, Xiao et al. 2023).
+    """
+
+    def __init__(self, linear: nn.Linear, spread: Tensor | None = None) -> None:
+        super().__init__()
+        weight = linear.weight.detach().T  # [in, out]
+        self.is_smoothed = spread is not None
+        if spread is not None:
+            grow = (spread.clamp(min=1e-3) / weight.abs().amax(1).clamp(min=1e-3)).sqrt()
+            self.shrink = nn.Buffer(1 / grow)
+            weight = weight * grow[:, None]
+        scale = weight.abs().amax(0).clamp(min=1e-12) / 127
+        self.weight = nn.Buffer((weight / scale).round().to(torch.int8).contiguous())
+        self.scale = nn.Buffer(scale)
+        self.step = nn.Buffer(torch.tensor(1 / 127))
+        self.zero = nn.Buffer(torch.tensor(128, dtype=torch.uint8))
+        self.bias = linear.bias
+
+    def forward(self, x: Tensor) -> Tensor:
+        if self.is_smoothed:
+            x = x * self.shrink
+        peak = x.abs().amax(-1, keepdim=True) + 1e-12
+        levels = torch.onnx.ops.symbolic(
+            "QuantizeLinear",
+            [x / peak, self.step, self.zero],
+            dtype=torch.uint8,
+            shape=x.shape,
+            version=OPSET,
+        )
+        product = torch.onnx.ops.symbolic(
+            "com.microsoft::MatMulIntegerToFloat",
+            [levels, self.weight, self.step, self.scale, self.zero],
+            dtype=torch.float32,
+            shape=(*x.shape[:-1], len(self.scale)),
+            version=1,
+        )
+        return product * peak if self.bias is None else product * peak + self.bias
+
+
+class HalfEmbedding(nn.Module):
+    """An embedding table at half the memory."""
+
+    def __init__(self, embedding: nn.Embedding) -> None:
+        super().__init__()
+        self.weight = nn.Buffer(embedding.weight.detach().half())
+
+    def forward(self, ids: Tensor) -> Tensor:
+        return nn.functional.embedding(ids, self.weight).float()
+
+
+@torch.no_grad()
+def quantise(module: nn.Module, sample: Tensor | None = None) -> None:
+    """Make the layers under `module` small. Running `sample` through it measures the spreads."""
+    spreads: dict[nn.Module, Tensor] = {}
+
+    def measure(layer: nn.Module, inputs: tuple[Tensor]) -> None:
+        spreads[layer] = inputs[0].abs().flatten(0, -2).amax(0)
+
+    if sample is not None:
+        for child in module.modules():
+            if isinstance(child, nn.Linear):
+                child.register_forward_pre_hook(measure)
+        module(sample)
+    for name, child in list(module.named_modules()):
+        if isinstance(child, nn.Linear):
+            module.set_submodule(name, Int8Linear(child, spreads.get(child)))
+        elif isinstance(child, nn.Embedding):
+            module.set_submodule(name, HalfEmbedding(child))
+
+
+def export(module: nn.Module, example: tuple[Any, ...], axes: Sequence[Any], path: Path) -> None:
+    """Write `module` to `path`. `axes` mirrors `example` and names the sizes that vary."""
+    for name in ("torch.onnx", "onnxscript", "onnx_ir"):
+        logging.getLogger(name).setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"), torch.no_grad():
+        torch.onnx.export(
+            module.eval(),
+            example,
+            path,
+            dynamic_shapes=tuple(axes),
+            opset_version=OPSET,
+            external_data=True,
+            verbose=False,
+        )

@@ -1,0 +1,32 @@
+"""Opens a converted graph on ONNX Runtime."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+Ints = NDArray[np.int64]
+
+
+class Graph:
+    def __init__(self, path: Path, threads: int) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.log_severity_level = 3
+        # Idle threads would spin on the cores that the other services need.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        # Without VNNI instructions, x86 overflows on signed 8-bit weights unless told this.
+        options.add_session_config_entry("session.x64quantprecision", "1")
+        # Every call has other shapes, so a plan for each would only pile up.
+        options.enable_mem_pattern = False
+        self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+        self._inputs = [node.name for node in self._session.get_inputs()]
+
+    def __call__(self, *inputs: NDArray[Any]) -> list[Floats]:
+        outputs: list[Floats] = self._session.run(
+            None, dict(zip(self._inputs, inputs, strict=True))
+        )
+        return outputs
