@@ -1,0 +1,71 @@
+"""What the segmenter remembers of a session. Its size does not grow with the talk."""
+
+from pydantic import BaseModel
+
+from decalage.protocol.timings import WordTimes
+from decalage.segmenter.labels import Mark
+from decalage.segmenter.punctuator import Score
+
+
+class Word(BaseModel):
+    text: str
+    start: float
+    end: float
+    start_is_measured: bool = False
+    end_is_measured: bool = False
+    """Whether the recogniser gave that time; only then is a gap a pause."""
+    attached: bool = False
+    """Whether it came with no space before it."""
+    speaker: str | None = None
+    since: float = 0.0
+    """Since when it and the words before it have stood unrevised."""
+    before_silence: bool = False
+
+    def pause_until(self, following: "Word") -> float:
+        measured = self.end_is_measured and following.start_is_measured
+        return following.start - self.end if measured else 0.0
+
+
+class Talk(BaseModel):
+    source: str
+    targets: dict[int, list[str]] = {}
+    """The targets of the sentences that start at or after each position."""
+
+    history: list[str] = []
+    """The history stack: the last words of the final sentences, as they came."""
+    words: list[Word] = []
+    """The open sentence and all after it: finalised words, then flexible ones."""
+    finalised: int = 0
+    committed: list[Mark] = []
+    """The settled marks of the first `words`."""
+    scores: list[Score] = []
+    scored: list[str] = []
+    """The bare words to which `scores` belong."""
+    times: list[WordTimes] = []
+    """For every position that has ever arrived, from the first of `words` on."""
+    position: int = 0
+    index: int = 0
+    """Of the first word, and of its sentence."""
+    tail: list[str] = []
+    """The non-final sentences last published, as JSON."""
+
+    forced: list[str] = []
+    """Bare words that the server made final and the recogniser still holds as flexible."""
+    forced_are_stale: bool = False
+    """Whether its last hypothesis had none of them."""
+    stream: str = ""
+    opened: float
+    stream_opened: float = 0.0
+    audio_offset: float | None = None
+    """Added to this stream's audio times; set by the first that it gives."""
+    audio_end: float = 0.0
+    """Where the last finalised word ended."""
+    speaker: str | None = None
+    changed: float = 0.0
+    """When the words last changed."""
+    seems_finished: bool = False
+    ending: bool = False
+    warned: bool = False
+
+    def targets_at(self, position: int) -> list[str]:
+        return self.targets[max(start for start in self.targets if start <= position)]

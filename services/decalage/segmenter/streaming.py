@@ -1,0 +1,29 @@
+"""The `streaming` method: one pass of the tagger over the history stack and the newer words."""
+
+from collections.abc import Sequence
+
+from decalage.segmenter.punctuator import Score
+from decalage.segmenter.rule import Rule
+from decalage.segmenter.tagger import OnnxTagger
+
+RULE = Rule(min_wait_words=2, max_wait_words=6, sure=0.9, pause_weight=1.0)
+# More words than this are scored in several spans, each with context on both sides.
+SPAN_WORDS = 32
+
+
+class StreamingPunctuator:
+    history_words = 20
+
+    def __init__(self, tagger: OnnxTagger, rule: Rule = RULE) -> None:
+        self._tagger = tagger
+        self.rule = rule
+        self.spellings = tagger.spellings
+
+    def score(self, words: Sequence[str], first: int) -> list[Score]:
+        scores: list[Score] = []
+        while (start := first + len(scores)) < len(words):
+            left = max(0, start - self.history_words)
+            right = start + SPAN_WORDS + self.rule.max_wait_words
+            tagged = self._tagger.tag(words[left:right])[start - left :]
+            scores += tagged if right >= len(words) else tagged[:SPAN_WORDS]
+        return scores

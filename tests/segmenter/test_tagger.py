@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+import torch
+from decalage.models.export import export
+from decalage.models.hub import fetch
+from decalage.models.runtime import Graph
+from decalage.segmenter.catalogue import ASSETS
+from decalage.segmenter.convert import load
+from decalage.segmenter.folder import Manifest
+from decalage.segmenter.network import Tagger
+from decalage.segmenter.tagger import OnnxTagger
+from decalage.segmenter.tokens import WordTokenizer
+from harness import WORDS
+from transformers import AutoModel
+
+FOLDER = ASSETS / "punctuator-en"
+BASE = Manifest.read(FOLDER).base
+
+
+@pytest.fixture(scope="module")
+def encoded():
+    ids, last = WordTokenizer(fetch(BASE, "tokenizer.json")).encode(WORDS)
+    return torch.tensor([ids]), last
+
+
+@torch.no_grad()
+def test_our_encoder_is_robertas(encoded):
+    theirs = AutoModel.from_pretrained(BASE)(encoded[0]).last_hidden_state
+    torch.testing.assert_close(Tagger(BASE).encode(encoded[0]), theirs, atol=1e-4, rtol=1e-4)
+
+
+@torch.no_grad()
+def test_the_float_export_equals_torch(encoded, tmp_path):
+    model = load(FOLDER)
+    del model.layers[2:]
+    export(model, (encoded[0][:, :9].clone(),), [{1: "tokens"}], tmp_path / "tagger.onnx")
+    (logits,) = Graph(tmp_path / "tagger.onnx", 1)(encoded[0].numpy())
+    np.testing.assert_allclose(logits, model(encoded[0]), atol=1e-3)
+
+
+@torch.no_grad()
+def test_the_int8_export_agrees_with_torch(encoded):
+    ids, last = encoded
+    expected = load(FOLDER)(ids)[0, last, :4].softmax(-1).numpy()
+    found = np.exp([score.marks for score in OnnxTagger(FOLDER, 1).tag(WORDS)])
+    assert np.abs(found - expected).max() < 0.15
+    assert np.abs(found - expected).mean() < 0.005
