@@ -1,0 +1,3 @@
+from decalage.cli import main
+
+main()

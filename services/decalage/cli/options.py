@@ -1,0 +1,57 @@
+"""Options that several commands share. Each is also a DECALAGE_* variable."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from decalage.errors import UserError
+from decalage.protocol.languages import language_of
+from decalage.segmenter.method import Method
+
+if TYPE_CHECKING:
+    from decalage.segmenter.catalogue import Catalogue
+
+DEFAULT_MODEL = "google-t5/t5-small"
+ALL_CORES = os.cpu_count() or 1
+# One for each worker on a small machine; past four, a sentence is too small to share out.
+WORKER_THREADS = max(1, min(4, ALL_CORES // 2))
+
+File = Annotated[str, Argument(help="A UTF-8 file, or - for standard input")]
+Source = Annotated[str, Option("--from", envvar="DECALAGE_FROM", help="The language spoken")]
+Host = Annotated[str, Option(envvar="DECALAGE_HOST", help="Any but loopback needs a token")]
+Port = Annotated[int, Option(envvar="DECALAGE_PORT", min=0, max=65535, help="0 takes a free one")]
+Token = Annotated[str | None, Option(envvar="DECALAGE_TOKEN", help="The operator's token")]
+PublicUrl = Annotated[
+    str | None,
+    Option(envvar="DECALAGE_PUBLIC_URL", help="Its address behind a proxy; needs a token"),
+]
+Redis = Annotated[str, Option(envvar="DECALAGE_REDIS", help="Such as redis://localhost:6379")]
+Threads = Annotated[int, Option(envvar="DECALAGE_THREADS", min=1, help="For each model")]
+Model = Annotated[
+    str, Option(envvar="DECALAGE_MODEL", help="The translation model: a hub name or a folder")
+]
+PunctuationMethod = Annotated[Method, Option(envvar="DECALAGE_METHOD", help="How to punctuate")]
+Punctuators = Annotated[
+    list[str] | None,
+    Option(
+        "--punctuator",
+        envvar="DECALAGE_PUNCTUATOR",
+        metavar="LANGUAGE=FOLDER",
+        help="Use a punctuator that you trained; may be repeated",
+    ),
+]
+Speed = Annotated[float, Option(min=0, help="1 is real time; 0 is as fast as it will go")]
+
+
+def catalogue(method: Method, punctuators: list[str] | None, threads: int) -> "Catalogue":
+    from decalage.segmenter.catalogue import Catalogue
+
+    folders = {}
+    for setting in punctuators or ():
+        language, _, folder = setting.partition("=")
+        if not folder:
+            raise UserError(f"--punctuator takes LANGUAGE=FOLDER, such as en={setting}")
+        folders[language_of(language)] = Path(folder)
+    return Catalogue(method, folders, threads)

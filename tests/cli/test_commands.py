@@ -1,0 +1,77 @@
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from decalage.cli.demo import TALK
+from decalage.ingest.recording import read_recording
+from harness import WORDS, new_id, plain, run
+
+
+def as_saved_on_windows(path, text):
+    path.write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
+    return path
+
+
+def test_the_demo_captions_its_talk():
+    result = run("demo", "--speed=0")
+    assert result.returncode == 0
+    assert "synthetic speech" in result.stderr and "first_caption" in result.stderr
+    lines = [line.split("\t") for line in result.stdout.splitlines()]
+    heard = [word.word for line in read_recording(TALK) for word in line.final]
+    assert plain(text for language, text in lines if language == "en") == heard
+    assert ["de", "Vielen Dank."] in lines
+
+
+def test_replay_plays_a_file_saved_on_windows(server, tmp_path):
+    lines = [{"at": 0, "partial": "tank"}, {"at": 0.1, "final": "thank", "partial": "you"}]
+    file = as_saved_on_windows(tmp_path / "TALK.JSONL", "\n\n".join(map(json.dumps, lines)))
+    session = new_id()
+    result = run("replay", file, "--to=de", f"--url={server.url}", f"--session={session}")
+    assert (result.returncode, result.stdout) == (0, "Vielen Dank.\n")
+    assert server.transcript(session) == ["Thank you."]
+
+
+def test_punctuate_ignores_how_the_file_was_saved(tmp_path):
+    clean = run("punctuate", "-", stdin=" ".join(WORDS)).stdout
+    assert plain([clean]) == WORDS and clean.endswith("\nThank you very much.\n")
+    file = as_saved_on_windows(tmp_path / "words.txt", "\n\n".join(WORDS).upper())
+    assert run("punctuate", file).stdout == clean
+
+
+def test_translate_keeps_lines_and_blank_lines(tmp_path):
+    file = as_saved_on_windows(tmp_path / "in.txt", "Good morning.\n \nThank you.\nGood morning.")
+    result = run("translate", file, "--to=de")
+    assert result.stdout == "Guten Morgen.\n\nVielen Dank.\nGuten Morgen.\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "content", "cause"),
+    [
+        ("translate {file} --to=ja", b"Hi.", "en to de, fr, ro"),
+        ("translate {file} --to=de --passes=2", b"Hi.", "--passes 1"),
+        ("punctuate {file}.missing", b"", "No such file"),
+        ("punctuate {file}", "café".encode("utf-16"), "not UTF-8"),
+        ("punctuate {file}", b"a" * 2000, "at most 1000 characters"),
+        ("replay {file} --url={url}", b'{"at": 0}\n\n{"at": 1, "final": 5}', "line 3: final"),
+        ("replay {file} --url={url}", b'{"final": "hi"}', "line 1: at"),
+        ("replay {file} --url={url} --to=ja", b"hi", "en to de, fr, ro"),
+        ("replay {file} --url=nonsense", b"hi", "cannot reach nonsense"),
+    ],
+)
+def test_bad_input_gets_one_clear_line(server, tmp_path, arguments, content, cause):
+    (tmp_path / "input").write_bytes(content)
+    result = run(*arguments.format(file=tmp_path / "input", url=server.url).split())
+    assert (result.returncode, result.stdout) == (1, "")
+    assert result.stderr.splitlines()[-1].startswith("error: ")
+    assert cause in result.stderr.splitlines()[-1]
+
+
+def test_the_readmes_client_runs(server):
+    readme = (Path(__file__).parents[2] / "README.md").read_text(encoding="utf-8")
+    code = re.search(r"```python\n(.*?)```", readme, re.DOTALL)[1]
+    assert "http://127.0.0.1:8000" in code
+    code = code.replace("http://127.0.0.1:8000", server.url)
+    assert "Guten Morgen" in subprocess.check_output([sys.executable, "-c", code], text=True)

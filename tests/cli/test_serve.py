@@ -1,0 +1,79 @@
+import signal
+import sys
+
+import psutil
+import pytest
+from harness import (
+    PATIENCE_S,
+    WORDS,
+    Server,
+    eventually,
+    finals,
+    finish,
+    plain,
+    run,
+    say,
+    until,
+)
+
+
+def is_gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_no_process_is_left_behind(tmp_path, number):
+    if number == signal.SIGKILL and sys.platform != "linux":
+        pytest.skip("only Linux tells a child that its parent has died")
+    with Server(tmp_path) as server:
+        children = server.children()
+        assert len(children) == 4
+        server.process.send_signal(number)
+        server.process.wait(PATIENCE_S)
+        if number == signal.SIGKILL:
+            eventually(lambda: all(map(is_gone, children)))
+        assert all(map(is_gone, children))
+
+
+def test_a_talk_outlives_killed_workers_and_a_restart(tmp_path):
+    with Server(tmp_path) as server, server.speak("talk", "target=de&stream=mic") as socket:
+        for seq, word in enumerate(WORDS[:40]):
+            say(socket, seq=seq, final=word, partial=WORDS[seq + 1])
+            if seq in (10, 30):
+                server.child("segmenter" if seq == 10 else "translator").kill()
+        until(socket, "captions", lambda event: finals([event], "de"))
+    with Server(tmp_path) as server, server.speak("talk", "target=de&stream=mic") as socket:
+        assert until(socket, "ready")[0]["seq"] == 39
+        for seq, word in list(enumerate(WORDS))[35:]:
+            say(socket, seq=seq, final=word)
+        events = finish(socket)
+    assert plain(sentence["text"] for sentence in finals(events, "en")) == WORDS
+    assert [s["index"] for s in finals(events, "de")] == [s["index"] for s in finals(events, "en")]
+
+
+def test_a_redis_of_ones_own_and_no_torch_in_any_service(tmp_path, redis_url):
+    with Server(tmp_path, f"--redis={redis_url}") as server:
+        result = run("replay", "-", "--to=de", f"--url={server.url}", stdin="thank you")
+        assert result.stdout == "Vielen Dank.\n"
+        assert len(server.children()) == 3
+        if sys.platform == "linux":
+            mapped = [area.path for child in server.children() for area in child.memory_maps()]
+            assert not any("libtorch" in path for path in mapped)
+
+
+def test_what_stops_a_start_is_named(server, tmp_path):
+    port = server.url.rpartition(":")[2]
+    faults = {
+        f"--port={port}": "cannot listen",
+        f"--data-dir={server.log.parent}": "another server is using",
+        f"--redis=unix://{tmp_path}/none": "cannot use Redis",
+        f"--model={tmp_path}": "has no config.json",
+        f"--punctuator=de={tmp_path}": "holds no punctuator",
+    }
+    for flag, cause in faults.items():
+        result = run("serve", "--port=0", f"--data-dir={tmp_path}/data", flag)
+        assert result.returncode == 1
+        assert cause in result.stderr and "Traceback" not in result.stderr
