@@ -138,6 +138,8 @@ def pipeline(
 
         # Secrets go in the environment, which other users cannot list.
         environment = {**os.environ, "DECALAGE_REDIS": redis_url, "DECALAGE_TOKEN": token or ""}
+        environment.pop("DECALAGE_PUBLIC_URL", None)
+        environment["PYTHONSAFEPATH"] = "1"  # import nothing from the current folder
         descriptor = listener.fileno()
         every = {"ingest": [f"--host={host}", f"--listener={descriptor}"], **flags}
         for service, given in every.items():

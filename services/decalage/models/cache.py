@@ -43,7 +43,7 @@ def converted(converter: str, model: str, depends_on: Iterable[Path] = ()) -> Pa
             scratch = folder.with_suffix(".new")
             shutil.rmtree(scratch, ignore_errors=True)
             scratch.mkdir()
-            command = [sys.executable, "-m", converter, model, str(scratch)]
+            command = [sys.executable, "-P", "-m", converter, model, str(scratch)]
             if subprocess.run(command, stdin=subprocess.DEVNULL, stdout=2, check=False).returncode:
                 raise UserError(f"could not prepare the model {model}")
             scratch.rename(folder)

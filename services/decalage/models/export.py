@@ -2,7 +2,7 @@
 
 import logging
 import warnings
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -68,18 +68,22 @@ class HalfEmbedding(nn.Module):
 
 
 @torch.no_grad()
-def quantise(module: nn.Module, sample: Tensor | None = None) -> None:
-    """Make the layers under `module` small. Running `sample` through it measures the spreads."""
+def quantise(
+    module: nn.Module, example: tuple[Any, ...], smooth: Collection[nn.Module] = ()
+) -> None:
+    """Make the layers under `module` small. Running `example` measures the spreads for `smooth`.
+
+    Smooth only layers that follow a norm. After a sparse activation, a short example leaves
+    most channels unseen, and smoothing by it does great harm.
+    """
     spreads: dict[nn.Module, Tensor] = {}
 
     def measure(layer: nn.Module, inputs: tuple[Tensor]) -> None:
         spreads[layer] = inputs[0].abs().flatten(0, -2).amax(0)
 
-    if sample is not None:
-        for child in module.modules():
-            if isinstance(child, nn.Linear):
-                child.register_forward_pre_hook(measure)
-        module(sample)
+    for layer in smooth:
+        layer.register_forward_pre_hook(measure)
+    module(*example)
     for name, child in list(module.named_modules()):
         if isinstance(child, nn.Linear):
             module.set_submodule(name, Int8Linear(child, spreads.get(child)))

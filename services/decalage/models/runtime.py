@@ -22,7 +22,13 @@ class Graph:
         options.add_session_config_entry("session.x64quantprecision", "1")
         # Every call has other shapes, so a plan for each would only pile up.
         options.enable_mem_pattern = False
-        self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+        self._session = onnxruntime.InferenceSession(
+            path,
+            options,
+            ["CPUExecutionProvider"],
+            # That fused kernel is several times slower than the two that it replaces.
+            disabled_optimizers=["SkipLayerNormFusion"],
+        )
         self._inputs = [node.name for node in self._session.get_inputs()]
 
     def __call__(self, *inputs: NDArray[Any]) -> list[Floats]:

@@ -33,7 +33,8 @@ def convert(folder: str, out: Path) -> None:
     tokenizer = fetch(Manifest.read(Path(folder)).base, "tokenizer.json")
     shutil.copyfile(tokenizer, out / "tokenizer.json")
     ids = torch.tensor([WordTokenizer(tokenizer).encode(_SAMPLE.lower().split())[0]])
-    quantise(model, ids)
+    after_norms = [m for name, m in model.named_modules() if name.endswith(("qkv", "up", "head"))]
+    quantise(model, (ids,), after_norms)
     export(model, (ids,), [{1: "tokens"}], out / "tagger.onnx")
 
 

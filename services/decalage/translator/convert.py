@@ -6,6 +6,7 @@ from pathlib import Path
 
 import torch
 from safetensors.torch import load_file
+from tokenizers import Tokenizer
 
 from decalage.errors import UserError
 from decalage.models.cache import run_converter
@@ -24,23 +25,26 @@ def convert(model: str, out: Path, *, int8: bool = True) -> None:
     stored = load_file(fetch(model, "model.safetensors"))
     encoder, decoder = t5.Encoder(stored, config), t5.Decoder(stored, config)
 
-    source, lengths = torch.ones(2, 7, dtype=torch.long), torch.tensor([7, 5])
+    tokenizer = Tokenizer.from_file(str(out / "tokenizer.json"))
+    source, target = (torch.tensor([tokenizer.encode(text).ids] * 2) for text in t5.SAMPLE)
+    lengths = torch.full([2], source.shape[1])
     with torch.no_grad():
         memory = [part.contiguous() for part in encoder(source, lengths)]
-    past = [part[:, :, :5].clone() for part in memory]
+    step = (target, lengths * 0, lengths, [part[:, :, :5].clone() for part in memory], memory)
     if int8:
-        quantise(encoder)
-        quantise(decoder)
+        quantise(encoder, (source, lengths))
+        # Nine tenths of int8's error would otherwise come from this one layer's input.
+        quantise(decoder, step, [decoder.output])
     rows = {0: "rows"}
     export(encoder, (source, lengths), [{**rows, 1: "source"}, rows], out / "encoder.onnx")
     export(
         decoder,
-        (source[:, :3].clone(), torch.tensor([4, 2]), lengths, past, memory),
+        step,
         [
             {**rows, 1: "new"},
             rows,
             rows,
-            [{**rows, 2: "capacity"}] * len(past),
+            [{**rows, 2: "capacity"}] * len(memory),
             [{**rows, 2: "source"}] * len(memory),
         ],
         out / "decoder.onnx",

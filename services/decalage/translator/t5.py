@@ -10,6 +10,14 @@ from decalage.translator.spec import MAX_TOKENS, Spec
 
 MASKED = -1e9
 
+# An input and an output that show quantisation which channels run large.
+SAMPLE = (
+    "translate English to German: Good morning. Why do trains run late? In 2019 we asked Anna, "
+    "and she didn't know either, so we built a small model of the whole city.",
+    "<pad> Guten Morgen. Warum haben Züge Verspätung? 2019 haben wir Anna gefragt, und sie "
+    "wusste es auch nicht, donc nous avons construit un petit modèle al întregului oraş.",
+)
+
 # T5's vocabulary lacks a few letters of its own target languages, and it writes <unk> for them.
 REPAIRS = {
     "de": [(r"<unk>(?=l|ff|fen|ko|rt|s[et]|d[ei])", "Ö"), (r"<unk>(?=[a-zß]{2})", "Ä")],

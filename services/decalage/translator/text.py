@@ -13,7 +13,7 @@ from decalage.translator.spec import Spec
 # Longer sources make the model drop clauses, so they are translated in parts.
 MAX_PART_TOKENS = 128
 
-_WORD = re.compile(r"""[^\s"“„(]\S*?(?=[.,;:!?"”)]*(?:\s|$))""")
+_WORD = re.compile(r"""(?<!\S)(["“„(]{0,2})(\S+?)(?=[.,;:!?"”)]{0,4}(?:\s|$))""")
 # Given several sentences at once, the model may skip one. Abbreviations are short or capitalised.
 _BETWEEN_SENTENCES = re.compile(r"(?:(?<=[a-z]{4}\.)|(?<=[?!]))\s+(?=[A-Z])")
 _STAND_IN = re.compile(r"\bX\d+\b")
@@ -51,11 +51,11 @@ class Vocabulary:
         names = (name for n in count(1) if (name := f"X{n}") not in taken)
 
         def hide(match: re.Match[str]) -> str:
-            if self._is_readable(match[0]):
+            if self._is_readable(match[2]):
                 return match[0]
             name = next(names)
-            stand_ins[name] = match[0]
-            return name
+            stand_ins[name] = match[2]
+            return match[1] + name
 
         prefix = self._pieces(self._spec.prefixes[source][target].strip())
         parts = [
