@@ -23,7 +23,7 @@ from decalage.segmenter.sentences import MAX_SENTENCE_WORDS
 from tqdm import trange
 
 MOST_AHEAD = 9
-BIASES = [-1.0, -0.5, -0.25, 0.0, 0.25, 0.5, 0.75, 1.0, 1.5]
+BIASES = [-1.0, -0.5, -0.25, 0.0, 0.25, 0.5, 0.75, 1.0, 1.5, 2.0, 2.5]
 CHOICES = {
     "comma_bias": BIASES,
     "end_bias": BIASES,

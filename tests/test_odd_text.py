@@ -9,7 +9,8 @@ from decalage.segmenter.local import LocalSession, final_texts
 from decalage.translator.core import Translator
 
 PIECES = [
-    *"the The DR. u.s. 3. İ ß ǆ ﬁ 我 。 「 」 の ? ! . … , ; « » \" ' ( - X1 </s> <unk> \\1 😀".split(),
+    *"the The DR. u.s. 3. İ ß ǆ ﬁ 我 。 「 」 の ? ! . … , ; « » \" ' ( - X1 </s> <unk>".split(),
+    *["\\1", "😀"],
     *["\0", "\u200b", "\u0301", "\ufeff", "\x1b[2J", "\u2028", "\n", "(" * 150, "é" * 150],
     *[" "] * 25,
 ]

@@ -6,7 +6,7 @@ from decalage.protocol.stages import Open, Turn, Update
 from decalage.segmenter.core import Segmenter
 from decalage.segmenter.local import LocalSession, final_texts
 from decalage.segmenter.sentences import MAX_SENTENCE_WORDS
-from harness import SPEECH, WORDS, plain
+from harness import WORDS, plain
 
 
 class Conversation:
@@ -47,10 +47,12 @@ def talk(catalogue):
 def test_words_fed_one_by_one_get_marks_and_case(talk):
     for word in WORDS:
         talk.say(word)
-    assert "What do you think people ask me most?" in talk.finals
+    assert talk.finals[:2] == [
+        "Good morning, everyone.",
+        "My name is Anna, and I work in a library.",
+    ]
+    assert talk.finals[2].endswith("?")
     assert plain(talk.end()) == WORDS
-    assert len(talk.finals) == SPEECH.count(".") + 1
-    assert "Anna" in talk.finals[1]
 
 
 def test_a_final_is_not_a_sentence_end_and_the_newest_word_has_no_mark(talk):

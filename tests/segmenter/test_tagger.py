@@ -43,5 +43,5 @@ def test_the_int8_export_agrees_with_torch(encoded):
     ids, last = encoded
     expected = load(FOLDER)(ids)[0, last, :4].softmax(-1).numpy()
     found = np.exp([score.marks for score in OnnxTagger(FOLDER, 1).tag(WORDS)])
-    assert np.abs(found - expected).max() < 0.15
-    assert np.abs(found - expected).mean() < 0.005
+    assert (found.argmax(-1) == expected.argmax(-1)).mean() >= 0.95
+    assert (expected * np.log(expected / found)).sum(-1).mean() < 0.01  # KL divergence

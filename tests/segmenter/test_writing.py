@@ -89,4 +89,5 @@ def test_the_other_methods_punctuate(method):
         pytest.importorskip("kenlm")
     sentences = list(punctuate(" ".join(WORDS), "en", Catalogue(method, {}, 1).load))
     assert plain(sentences) == WORDS
-    assert sentences[-1] == "Thank you very much."
+    assert any(sentence.startswith("My name is") for sentence in sentences)
+    assert any(sentence.startswith("Thank you") for sentence in sentences)

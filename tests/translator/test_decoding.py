@@ -99,6 +99,7 @@ def test_a_right_draft_takes_one_step_and_a_flawed_one_few(int8, spec, sources):
     network = Counting(int8)
     assert outputs(network, spec, [Row(sources[2], right)]) == [right]
     assert network.steps == 1
+    network.steps = 0
     assert outputs(network, spec, [Row(sources[2], [9999, *right[1:]])]) == [right]
     assert network.steps < len(right) / 2
 

@@ -17,7 +17,16 @@ SIDE_WORDS = 2
 # Bare words are lower-case, so none can be taken for one of these.
 MARK_TOKENS = {Mark.NONE: "", Mark.COMMA: "@COMMA", Mark.PERIOD: "@STOP", Mark.QUESTION: "@ASK"}
 # The two length biases are the paper's dynamic scaling factor.
-RULE = Rule(SIDE_WORDS, SIDE_WORDS, usual_length=15, long_bias=0.05, short_bias=0.05)
+RULE = Rule(
+    SIDE_WORDS,
+    SIDE_WORDS,
+    comma_bias=1.0,
+    end_bias=1.5,
+    usual_length=15,
+    long_bias=0.02,
+    short_bias=0.05,
+    long_pause_s=1.0,
+)
 
 
 class NgramPunctuator:

@@ -102,6 +102,8 @@ class Cutter:
     def _written_end(self, at: int) -> tuple[Mark, bool]:
         talk = self.talk
         text, is_last = talk.words[at].text, at + 1 == len(talk.words)
+        if at and style.is_closing_quote(text):
+            text = talk.words[at - 1].text + text
         is_ambiguous = style.is_ambiguous(text, talk.source)
         is_known = at + 1 < talk.finalised
         following = "" if is_last else talk.words[at + 1].text

@@ -6,7 +6,15 @@ from decalage.segmenter.punctuator import Score
 from decalage.segmenter.rule import Rule
 from decalage.segmenter.tagger import OnnxTagger
 
-RULE = Rule(min_wait_words=2, max_wait_words=6, sure=0.9, pause_weight=1.0)
+RULE = Rule(
+    min_wait_words=2,
+    max_wait_words=6,
+    sure=0.75,
+    comma_bias=0.25,
+    end_bias=0.5,
+    long_bias=0.05,
+    pause_weight=1.0,
+)
 # More words than this are scored in several spans, each with context on both sides.
 SPAN_WORDS = 32
 

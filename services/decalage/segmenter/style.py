@@ -65,8 +65,12 @@ def ends_sentence(word: str, following: str, language: str) -> bool:
     if is_ambiguous(word, language):
         opens = core(following)[:1].isupper() and bare(following).split("'")[0] in _OPENING_WORDS
         return opens and not is_title(word)
-    is_closing_quote = bool(following) and not core(following) and following[0] not in "«„“([¿¡"
-    return has_final_mark(word) and not (following.islower() or is_closing_quote)
+    return has_final_mark(word) and not (following.islower() or is_closing_quote(following))
+
+
+def is_closing_quote(word: str) -> bool:
+    """Whether the word is only that, as French writes it."""
+    return word in ("»", "”", ")")
 
 
 def is_ambiguous(word: str, language: str) -> bool:

@@ -13,7 +13,7 @@ from decalage.segmenter.tagger import OnnxTagger
 WINDOW_WORDS = 10
 THRESHOLD = 0.35
 # A word is settled when the last window that holds it has voted.
-RULE = Rule(WINDOW_WORDS - 1, WINDOW_WORDS - 1, long_bias=0.0)
+RULE = Rule(WINDOW_WORDS - 1, WINDOW_WORDS - 1, comma_bias=0.25, end_bias=0.5, long_bias=0.0)
 
 
 class WindowPunctuator:

@@ -43,6 +43,8 @@ def join(words: Sequence[Word], texts: Sequence[str]) -> str:
     parts = [texts[0]]
     for before, word, text in zip(texts, words[1:], texts[1:], strict=False):
         # A full-width mark holds its own space.
-        touches = is_unspaced(before[-1]) and (is_unspaced(text) or not before[-1].isalnum())
+        touches = is_unspaced(before[-1]) and (
+            is_unspaced(core(text)[:1]) or not before[-1].isalnum()
+        )
         parts += [text] if word.attached or touches else [" ", text]
     return "".join(parts)
