@@ -14,7 +14,9 @@ async def final_texts(client, language):
     ]
 
 
-def test_a_named_stream_goes_on_where_it_stopped(server):
+def test_a_named_stream_goes_on_where_it_stopped(server, monkeypatch):
+    monkeypatch.setenv("ws_proxy", server.url)  # which is no proxy, and must not be used as one
+    monkeypatch.setenv("no_proxy", "")
     session = new_id()
 
     async def scenario():

@@ -5,13 +5,14 @@ import re
 from collections.abc import AsyncIterator, Sequence
 from types import TracebackType
 from typing import Self
-from urllib.parse import quote, urlencode
+from urllib.parse import quote, urlencode, urlsplit
 
 from pydantic import ValidationError
 from websockets.asyncio.client import connect
 from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
 
 from decalage.errors import UserError
+from decalage.loopback import is_loopback
 from decalage.protocol.events import EVENT, Captions, Done, Error, Event, Ready, Sentence
 from decalage.protocol.messages import ClientMessage, Configure, End, Hypothesis, TimedWord
 
@@ -46,7 +47,12 @@ class _Client:
         try:
             # Events wait in memory until they are read, so sending first and reading later works.
             self._socket = await connect(
-                self._address, additional_headers=self._headers, max_queue=None, max_size=None
+                self._address,
+                additional_headers=self._headers,
+                max_queue=None,
+                max_size=None,
+                # Speech for this machine must not leave it through a system-wide proxy.
+                proxy=None if is_loopback(urlsplit(self._address).hostname or "") else True,
             )
         except InvalidStatus as error:
             raise _refusal(error) from error

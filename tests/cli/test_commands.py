@@ -58,6 +58,7 @@ def test_translate_keeps_lines_and_blank_lines(tmp_path):
         ("replay {file} --url={url}", b'{"at": 0}\n\n{"at": 1, "final": 5}', "line 3: final"),
         ("replay {file} --url={url}", b'{"final": "hi"}', "line 1: at"),
         ("replay {file} --url={url} --to=ja", b"hi", "en to de, fr, ro"),
+        ("replay {file} --url={url}", b"\n", "is empty"),
         ("replay {file} --url=nonsense", b"hi", "cannot reach nonsense"),
     ],
 )

@@ -24,7 +24,7 @@ def test_without_a_token_other_sites_and_proxies_are_refused(server, headers):
 def test_a_socket_opens_from_our_own_origin_only(server):
     with pytest.raises(InvalidStatus, match="403"), server.speak("a", origin="https://example.org"):
         pass
-    with server.speak(new_id(), origin=server.url) as socket:
+    with server.speak(new_id(), origin=server.url.replace("127.0.0.1", "localhost")) as socket:
         assert finish(socket)[0]["type"] == "ready"
 
 

@@ -1,4 +1,5 @@
 import re
+from unicodedata import normalize
 
 import pytest
 from decalage.segmenter.catalogue import Catalogue
@@ -43,6 +44,15 @@ def test_no_sentence_breaks_after_a_title(write, title):
 
 def test_capitals_and_line_breaks_change_nothing(write):
     assert write("\n\n".join(WORDS).upper()) == write(" ".join(WORDS))
+
+
+def test_accents_may_be_stored_apart_from_their_letters(write):
+    text = "good morning everyone welcome to the café how are you today"
+    assert write(normalize("NFD", text)) == [normalize("NFD", line) for line in write(text)]
+
+
+def test_a_chinese_name_in_english_speech_stays_whole(write):
+    assert "爵镰抄灌" in " ".join(write("welcome to the café 爵镰抄灌 how are you today"))
 
 
 def test_a_stray_mark_does_not_switch_the_model_off(write):

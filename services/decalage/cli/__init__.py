@@ -1,5 +1,6 @@
 """The `decalage` command. Each command imports what it needs when it runs, to start quickly."""
 
+import io
 import logging
 import sys
 
@@ -34,6 +35,8 @@ app.add_typer(train.app, name="train")
 
 def main() -> None:
     logging.basicConfig(format="%(asctime)s %(name)s: %(message)s")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     try:
         app(prog_name="decalage")
     except (UserError, RefusalError) as error:

@@ -8,6 +8,7 @@ from typing import Annotated
 from typer import Option
 
 from decalage.cli import options
+from decalage.errors import UserError
 
 
 def replay(
@@ -25,6 +26,8 @@ def replay(
     from decalage.ingest.recording import read_recording
 
     recording = read_recording(file)
+    if not recording:
+        raise UserError(f"{file} is empty")
     session = session or f"replay-{uuid.uuid4().hex[:8]}"
     print(f"Session {session}: {len(recording)} hypotheses", file=sys.stderr)
     speaker = Speaker(session, source=source, targets=to or (), url=url, token=token)

@@ -1,7 +1,6 @@
 """Who may reach the server."""
 
 import hmac
-import ipaddress
 import re
 
 from starlette.requests import HTTPConnection
@@ -9,19 +8,13 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from decalage.errors import UserError
+from decalage.loopback import is_loopback
 from decalage.protocol.codes import Code, RefusalError
 from decalage.protocol.events import Error
 
 HEALTH_PATHS = ("/healthz", "/readyz")
 _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
-_HOST = re.compile(r"\[(.+)\](?::\d+)?|([^:]+)(?::\d+)?")
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
+_HOST = re.compile(r"(\[.+\]|[^:]+)(?::(\d+))?")
 
 
 def require_token_if_public(host: str, public_url: str | None, token: str | None) -> None:
@@ -68,13 +61,19 @@ def _check_token(request: HTTPConnection, token: str) -> None:
         )
 
 
+def _loopback_port(address: str) -> str | None:
+    """The port in `host:port`, or None unless the host is this machine."""
+    match = _HOST.fullmatch(address)
+    return (match[2] or "80") if match and is_loopback(match[1].strip("[]")) else None
+
+
 def _check_local(request: HTTPConnection) -> None:
     host = request.headers.get("host", "")
-    name = _HOST.fullmatch(host)
+    port = _loopback_port(host)
     # A foreign name that resolves to this machine is how a web page gets round its origin.
-    if not name or not is_loopback(name[1] or name[2]):
+    if port is None:
         fault = "the Host header is not a loopback address"
-    elif request.headers.get("origin", f"http://{host}") != f"http://{host}":
+    elif _loopback_port(request.headers.get("origin", host).removeprefix("http://")) != port:
         fault = "the Origin header is another site"
     elif any(header in request.headers for header in _PROXY_HEADERS):
         fault = "the request came through a proxy"

@@ -1,6 +1,7 @@
 """What a punctuator decides about a word, and how the word is then written."""
 
 import re
+import unicodedata
 from enum import IntEnum
 from functools import lru_cache
 
@@ -49,7 +50,7 @@ def core(word: str) -> str:
 @_remembered
 def bare(word: str) -> str:
     """The word as a model sees it, and as two hypotheses are compared."""
-    return (core(word) or word).lower().replace("’", "'")
+    return unicodedata.normalize("NFC", core(word) or word).lower().replace("’", "'")
 
 
 def is_title(word: str) -> bool:

@@ -96,8 +96,15 @@ class Cutter:
         mark, is_sure = self.punctuator.rule.choose(
             talk.scores[at].marks, ahead=ahead, length=length, pause_s=word.pause_until(following)
         )
-        is_marked = written_mark(word.text) or not core(following.text)
-        return (Mark.NONE if is_marked or is_title(word.text) else mark), is_sure
+        return (mark if self._takes_a_mark(word.text, following.text) else Mark.NONE), is_sure
+
+    def _takes_a_mark(self, word: str, following: str) -> bool:
+        is_marked = written_mark(word) or not core(following)
+        # In other languages, a run of Han characters is a name.
+        in_name = (
+            has_han(word) and has_han(following) and self.talk.source not in writing.WIDE_MARKS
+        )
+        return not (is_marked or in_name or is_title(word))
 
     def _written_end(self, at: int) -> tuple[Mark, bool]:
         talk = self.talk

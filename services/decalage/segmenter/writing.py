@@ -8,7 +8,8 @@ from decalage.segmenter.labels import Case, Mark, bare, core, written_mark
 from decalage.segmenter.state import Word
 
 _MARKS = ("", ",", ".", "?")
-_WIDE_MARKS = {"zh": ("", "，", "。", "？"), "ja": ("", "、", "。", "？")}
+_CHINESE_MARKS = ("", "，", "。", "？")
+WIDE_MARKS = {"zh": _CHINESE_MARKS, "yue": _CHINESE_MARKS, "ja": ("", "、", "。", "？")}
 # Case can matter in an address, and a capital looks wrong in one.
 _ADDRESS = re.compile(r"[@/\\]|\w\w\.\w\w")
 
@@ -35,7 +36,7 @@ def with_mark(word: str, mark: Mark, language: str) -> str:
     """Add `mark`, unless the word carries one already."""
     if written_mark(word) or (mark == Mark.PERIOD and word.endswith(".")):
         return word
-    return word + _WIDE_MARKS.get(language, _MARKS)[mark]
+    return word + WIDE_MARKS.get(language, _MARKS)[mark]
 
 
 def join(words: Sequence[Word], texts: Sequence[str]) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import count
 from pathlib import Path
+from unicodedata import normalize
 
 from tokenizers import Tokenizer
 
@@ -64,7 +65,7 @@ class Vocabulary:
                 *(piece for word in part for piece in self._pieces(word)),
                 self._spec.end_token,
             ]
-            for sentence in _BETWEEN_SENTENCES.split(_WORD.sub(hide, text))
+            for sentence in _BETWEEN_SENTENCES.split(_WORD.sub(hide, normalize("NFC", text)))
             for part in self._split(sentence.split())
         ]
         return Source(parts, stand_ins)
