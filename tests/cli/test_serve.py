@@ -40,10 +40,12 @@ def test_no_process_is_left_behind(tmp_path, number):
 
 def test_a_talk_outlives_killed_workers_and_a_restart(tmp_path):
     with Server(tmp_path) as server, server.speak("talk", "target=de&stream=mic") as socket:
+        victims = {10: server.child("segmenter"), 30: server.child("translator")}
         for seq, word in enumerate(WORDS[:40]):
             say(socket, seq=seq, final=word, partial=WORDS[seq + 1])
-            if seq in (10, 30):
-                server.child("segmenter" if seq == 10 else "translator").kill()
+            until(socket, "ack")
+            if seq in victims:
+                victims[seq].kill()
         until(socket, "captions", lambda event: finals([event], "de"))
     with Server(tmp_path) as server, server.speak("talk", "target=de&stream=mic") as socket:
         assert until(socket, "ready")[0]["seq"] == 39

@@ -48,6 +48,11 @@ def test_text_becomes_bare_words_with_labels(tmp_path):
     ]
 
 
+def test_wrapped_lines_keep_their_commas(tmp_path):
+    (tmp_path / "a.txt").write_text("When it rains,\nwe stay\nat home.")
+    assert read_corpus([tmp_path / "a.txt"]).marks == [0, 0, Mark.COMMA, 0, 0, 0, Mark.PERIOD]
+
+
 def test_only_usual_spellings_are_kept(tmp_path):
     (tmp_path / "a.txt").write_text("The iPhone and NeXT came next. " * 3)
     assert usual_spellings([read_corpus([tmp_path / "a.txt"])]) == ["iPhone"]

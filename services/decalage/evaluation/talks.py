@@ -30,8 +30,8 @@ class Talk:
 
     def add_sentence(self, sentence: str) -> None:
         self.truth.add_line(sentence, keep_fillers=True)
-        if self.truth.marks and self.truth.marks[-1] == UNKNOWN:
-            self.truth.marks[-1] = Mark.PERIOD
+        if self.truth.marks:
+            self.truth.marks[-1] = max(self.truth.marks[-1], Mark.PERIOD)
         self.sentences.append(sentence)
         self.ends.append(len(self.truth.words))
 

@@ -49,10 +49,11 @@ class Corpus:
     _opens_sentence: bool = True
 
     def add_line(self, line: str, *, keep_fillers: bool) -> None:
-        self._opens_sentence = True
+        # A line may be a turn, a subtitle or a wrapped line, so its end says little by itself.
+        self._opens_sentence = not self.marks or self.marks[-1] != Mark.COMMA
         self.add_tokens(line, keep_fillers=keep_fillers)
-        if self.marks and self.marks[-1] in (Mark.NONE, Mark.COMMA) and line.strip():
-            self.marks[-1] = UNKNOWN  # a turn that was cut short
+        if self.marks and self.marks[-1] == Mark.NONE and line.strip():
+            self.marks[-1] = UNKNOWN  # until a word in lower case shows that the sentence goes on
 
     def add_tokens(self, text: str, *, keep_fillers: bool) -> None:
         text = _ELLIPSIS.sub(" … ", _DASH.sub(" , ", _NOT_SPOKEN.sub(" ", text)))
