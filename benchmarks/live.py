@@ -18,10 +18,11 @@ from dataclasses import dataclass, field
 import httpx
 import numpy as np
 import psutil
-from decalage.protocol.words import split_words
-from decalage.segmenter.labels import bare
 from websockets.asyncio.client import connect
 from websockets.asyncio.server import serve
+
+from decalage.protocol.words import split_words
+from decalage.segmenter.labels import bare
 
 DECALAGE = [sys.executable, "-m", "decalage"]
 EDGE_S = 300

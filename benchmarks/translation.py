@@ -9,13 +9,14 @@ import time
 from pathlib import Path
 
 import ctranslate2
+from sacrebleu import corpus_bleu
+from transformers import AutoTokenizer
+
 from decalage.cli.options import DEFAULT_MODEL
 from decalage.evaluation.talks import read_talks
 from decalage.translator.convert import convert
 from decalage.translator.engine import Engine
 from decalage.translator.network import OnnxNetwork
-from sacrebleu import corpus_bleu
-from transformers import AutoTokenizer
 
 
 def ours(folder, int8):

@@ -13,6 +13,8 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from tqdm import trange
+
 from decalage.cli.options import catalogue
 from decalage.evaluation.marks import f1
 from decalage.evaluation.talks import read_talks
@@ -20,7 +22,6 @@ from decalage.protocol.words import has_han
 from decalage.segmenter.method import Method
 from decalage.segmenter.rule import ending
 from decalage.segmenter.sentences import MAX_SENTENCE_WORDS
-from tqdm import trange
 
 MOST_AHEAD = 9
 BIASES = [-1.0, -0.5, -0.25, 0.0, 0.25, 0.5, 0.75, 1.0, 1.5, 2.0, 2.5]

@@ -3,6 +3,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+
 from decalage.bus import embedded
 from decalage.cli.options import DEFAULT_MODEL
 from decalage.segmenter.catalogue import Catalogue

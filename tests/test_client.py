@@ -1,6 +1,7 @@
 import asyncio
 
 import pytest
+
 from decalage.client import ServerError, Speaker, TimedWord, Viewer
 from harness import new_id
 

@@ -3,6 +3,7 @@
 import random
 
 import pytest
+
 from decalage.protocol.messages import End, Hypothesis
 from decalage.protocol.stages import Turn
 from decalage.segmenter.local import LocalSession, final_texts

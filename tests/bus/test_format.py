@@ -1,8 +1,9 @@
 import json
 from pathlib import Path
 
-from harness import Server, finals, finish, until
 from redis import Redis
+
+from harness import Server, finals, finish, until
 
 
 def test_a_session_stored_in_format_1_carries_on(redis_url, tmp_path):

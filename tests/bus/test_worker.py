@@ -1,6 +1,8 @@
 import asyncio
 
 import pytest
+from pydantic import BaseModel
+
 from decalage.bus import keys
 from decalage.bus.connection import connect
 from decalage.bus.leases import Leases
@@ -8,7 +10,6 @@ from decalage.bus.sessions import Sessions
 from decalage.bus.worker import BATCH_ENTRIES, Worker
 from decalage.errors import UserError
 from decalage.protocol.events import Captions, Sentence
-from pydantic import BaseModel
 
 
 class Number(BaseModel):

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+
 from decalage.cli.demo import TALK
 from decalage.ingest.recording import read_recording
 from harness import WORDS, new_id, plain, run

@@ -3,6 +3,7 @@ import sys
 
 import psutil
 import pytest
+
 from harness import (
     PATIENCE_S,
     WORDS,

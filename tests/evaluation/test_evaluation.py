@@ -1,6 +1,7 @@
 import json
 
 import pytest
+
 from decalage.evaluation.marks import MarkScore, project
 from decalage.evaluation.oracle import Oracle
 from decalage.evaluation.running import run_segmenter

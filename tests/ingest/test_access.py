@@ -1,6 +1,7 @@
 import pytest
-from harness import Server, finish, new_id, run, say
 from websockets.exceptions import InvalidStatus
+
+from harness import Server, finish, new_id, run, say
 
 TOKEN = "correct-horse"
 

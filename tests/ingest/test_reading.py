@@ -1,4 +1,5 @@
 import pytest
+
 from decalage.bus.sessions import Page
 from decalage.ingest.feed import Position
 from decalage.protocol.events import Captions, Sentence

@@ -3,8 +3,9 @@ from pathlib import Path
 
 import jsonschema
 import pytest
-from harness import WORDS, eventually, finals, finish, new_id, plain, say, until
 from websockets.exceptions import ConnectionClosed
+
+from harness import WORDS, eventually, finals, finish, new_id, plain, say, until
 
 EVENTS = json.loads((Path(__file__).parents[2] / "proto" / "events.schema.json").read_text())
 

@@ -3,6 +3,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
+
 from decalage.latency import histogram
 from decalage.latency.stages import draft_ms, final_ms
 from decalage.latency.timeline import Timeline

@@ -3,12 +3,13 @@ import random
 from pathlib import Path
 
 import pytest
+from pydantic import ValidationError
+
 from decalage.protocol import schema
 from decalage.protocol.codes import RefusalError
 from decalage.protocol.languages import language_of, targets_of
 from decalage.protocol.messages import CLIENT_MESSAGE, explain
 from decalage.protocol.words import find_words, split_words
-from pydantic import ValidationError
 
 
 def test_proto_matches_the_models():

@@ -1,6 +1,7 @@
 from concurrent.futures import Future
 
 import pytest
+
 from decalage.protocol.messages import Configure, End, Hypothesis, TimedWord
 from decalage.protocol.stages import Open, Turn, Update
 from decalage.segmenter.core import Segmenter

@@ -7,6 +7,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 
 import pytest
+
 from decalage.protocol.messages import End, Hypothesis, TimedWord
 from decalage.protocol.stages import Open, Turn, Update
 from decalage.segmenter.core import Segmenter

@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 import torch
+from transformers import AutoModel
+
 from decalage.models.export import export
 from decalage.models.hub import fetch
 from decalage.models.runtime import Graph
@@ -11,7 +13,6 @@ from decalage.segmenter.network import Tagger
 from decalage.segmenter.tagger import OnnxTagger
 from decalage.segmenter.tokens import WordTokenizer
 from harness import WORDS
-from transformers import AutoModel
 
 FOLDER = ASSETS / "punctuator-en"
 BASE = Manifest.read(FOLDER).base

@@ -2,6 +2,7 @@ import re
 from unicodedata import normalize
 
 import pytest
+
 from decalage.segmenter.catalogue import Catalogue
 from decalage.segmenter.local import punctuate
 from decalage.segmenter.method import Method

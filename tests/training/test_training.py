@@ -3,6 +3,9 @@ import shutil
 
 import pytest
 import torch
+from safetensors.torch import load_file
+from transformers import RobertaConfig, RobertaModel
+
 from decalage.errors import UserError
 from decalage.models.hub import fetch
 from decalage.segmenter.folder import DELTA
@@ -10,8 +13,6 @@ from decalage.segmenter.labels import Case, Mark
 from decalage.training import punctuator
 from decalage.training.corpus import UNKNOWN, Source, read_corpus, usual_spellings
 from harness import SPEECH, WORDS, run
-from safetensors.torch import load_file
-from transformers import RobertaConfig, RobertaModel
 
 
 @pytest.fixture(scope="module")

@@ -1,4 +1,5 @@
 import pytest
+
 from decalage.protocol.events import Done, Sentence
 from decalage.protocol.stages import Segment, Segments, Turn
 from decalage.protocol.timings import Span, WordTimes

@@ -3,6 +3,8 @@ import random
 import numpy as np
 import pytest
 import torch
+from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+
 from decalage.cli.options import DEFAULT_MODEL
 from decalage.models.cache import converted
 from decalage.translator.convert import convert
@@ -10,7 +12,6 @@ from decalage.translator.decoding import Row, decode
 from decalage.translator.network import OnnxNetwork
 from decalage.translator.spec import SPEC, Spec
 from harness import SPEECH
-from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 SENTENCES = [*SPEECH.split(". "), SPEECH]
 

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+
 from decalage.cli.options import DEFAULT_MODEL
 from decalage.models.cache import converted
 from decalage.translator.engine import Engine, Job
