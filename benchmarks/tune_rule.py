@@ -18,10 +18,9 @@ from tqdm import trange
 from decalage.cli.options import catalogue
 from decalage.evaluation.marks import f1
 from decalage.evaluation.talks import read_talks
-from decalage.protocol.words import has_han
 from decalage.segmenter.method import Method
 from decalage.segmenter.rule import ending
-from decalage.segmenter.sentences import MAX_SENTENCE_WORDS
+from decalage.segmenter.sentences import MAX_SENTENCE_WORDS, length_of
 
 MOST_AHEAD = 9
 BIASES = [-1.0, -0.5, -0.25, 0.0, 0.25, 0.5, 0.75, 1.0, 1.5, 2.0, 2.5]
@@ -60,7 +59,7 @@ def simulate(rule, odds, words, pauses):
     """The marks committed when words come one by one, and the mean wait for one."""
     marks, waits, ahead, length = [], [], 1, 0
     for at in range(len(words) - MOST_AHEAD):
-        length += 0.5 if has_han(words[at]) else 1
+        length += length_of(words[at])
         ahead = max(1, ahead - 1)
         while True:
             mark, is_sure = rule.choose(

@@ -12,13 +12,11 @@ from websockets.asyncio.client import connect
 from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
 
 from decalage.errors import UserError
-from decalage.loopback import is_loopback
+from decalage.loopback import DEFAULT_URL, is_loopback
 from decalage.protocol.events import EVENT, Captions, Done, Error, Event, Ready, Sentence
 from decalage.protocol.messages import ClientMessage, Configure, End, Hypothesis, TimedWord
 
 __all__ = ["Captions", "Sentence", "ServerError", "Speaker", "TimedWord", "Viewer"]
-
-DEFAULT_URL = "http://127.0.0.1:8000"
 
 
 class ServerError(UserError):

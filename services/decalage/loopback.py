@@ -2,6 +2,8 @@
 
 import ipaddress
 
+DEFAULT_URL = "http://127.0.0.1:8000"
+
 
 def is_loopback(host: str) -> bool:
     try:

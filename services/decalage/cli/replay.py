@@ -9,6 +9,7 @@ from typer import Option
 
 from decalage.cli import options
 from decalage.errors import UserError
+from decalage.loopback import DEFAULT_URL
 
 
 def replay(
@@ -17,7 +18,7 @@ def replay(
     source: options.Source = "en",
     speed: options.Speed = 1.0,
     session: Annotated[str | None, Option(help="The session's id; a new one by default")] = None,
-    url: Annotated[str, Option(envvar="DECALAGE_URL")] = "http://127.0.0.1:8000",
+    url: Annotated[str, Option(envvar="DECALAGE_URL")] = DEFAULT_URL,
     token: options.Token = None,
 ) -> None:
     """Stream a replay file or plain text to a server, and print the final captions."""

@@ -13,12 +13,16 @@ from decalage.segmenter.punctuator import Punctuator
 from decalage.segmenter.rule import end_probability, ending
 from decalage.segmenter.state import Talk
 
-# A Han character counts as half a word.
 MAX_SENTENCE_WORDS = 60
 MAX_WRITTEN_SENTENCE_WORDS = 100
 WRITTEN_LONG_PAUSE_S = 3.0
 # The last word of a finished sentence has at least this chance of an end, with no word after it.
 FINISHED = 0.1
+
+
+def length_of(word: str) -> float:
+    """What a word adds to its sentence's length. A Han character counts as half."""
+    return 0.5 if has_han(word) else 1.0
 
 
 def rescore(talk: Talk, punctuator: Punctuator) -> None:
@@ -54,7 +58,7 @@ class Cutter:
         # Words before a break have no reason to wait for later ones.
         last_break = max(filter(self._breaks_after, range(talk.finalised)), default=-1)
         for at, word in enumerate(talk.words):
-            length += 0.5 if has_han(word.text) else 1.0
+            length += length_of(word.text)
             mark, is_sure = self._mark(at, length)
             marks.append(mark)
             settled = settled and (is_sure or at <= last_break) and at < talk.finalised
