@@ -7,7 +7,7 @@ import sys
 import typer
 from pydantic import ValidationError
 
-from decalage.cli import demo, evaluate, replay, services, texts, train
+from decalage.cli import demo, evaluate, replay, services, texts, train, workers
 from decalage.errors import UserError
 from decalage.protocol.codes import RefusalError
 from decalage.protocol.messages import explain
@@ -26,8 +26,8 @@ for command in (
     texts.translate,
     evaluate.evaluate,
     services.ingest,
-    services.segmenter,
-    services.translator,
+    workers.segmenter,
+    workers.translator,
 ):
     app.command()(command)
 app.add_typer(train.app, name="train")

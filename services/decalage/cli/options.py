@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
@@ -12,6 +12,7 @@ from decalage.segmenter.method import Method
 
 if TYPE_CHECKING:
     from decalage.segmenter.catalogue import Catalogue
+    from decalage.translator.engine import Engine
 
 DEFAULT_MODEL = "google-t5/t5-small"
 ALL_CORES = os.cpu_count() or 1
@@ -32,6 +33,31 @@ Threads = Annotated[int, Option(envvar="DECALAGE_THREADS", min=1, help="For each
 Model = Annotated[
     str, Option(envvar="DECALAGE_MODEL", help="The translation model: a hub name or a folder")
 ]
+Models = Annotated[
+    list[str] | None,
+    Option(
+        "--model",
+        envvar="DECALAGE_MODEL",
+        help="A translation model in place of the shipped one: a hub name or a folder; "
+        "may be repeated",
+    ),
+]
+LanguagePairs = Annotated[
+    list[str] | None,
+    Option(
+        "--pair",
+        envvar="DECALAGE_PAIR",
+        metavar="FROM-TO",
+        help="Also load OPUS-MT for a pair such as zh-en; may be repeated",
+    ),
+]
+Passes = Annotated[
+    int, Option(envvar="DECALAGE_PASSES", min=1, max=2, help="1 leaves out the second pass")
+]
+Device = Annotated[
+    Literal["auto", "cpu", "cuda"],
+    Option(envvar="DECALAGE_DEVICE", help="auto takes a GPU if one is usable"),
+]
 PunctuationMethod = Annotated[Method, Option(envvar="DECALAGE_METHOD", help="How to punctuate")]
 Punctuators = Annotated[
     list[str] | None,
@@ -45,7 +71,17 @@ Punctuators = Annotated[
 Speed = Annotated[float, Option(min=0, help="1 is real time; 0 is as fast as it will go")]
 
 
-def catalogue(method: Method, punctuators: list[str] | None, threads: int) -> "Catalogue":
+def translators(
+    models: list[str] | None, pairs: list[str] | None, threads: int, device: str
+) -> "Engine":
+    from decalage.translator.engine import Engine
+
+    return Engine.load(models[0] if models else DEFAULT_MODEL, threads)
+
+
+def catalogue(
+    method: Method, punctuators: list[str] | None, threads: int, device: str = "cpu"
+) -> "Catalogue":
     from decalage.segmenter.catalogue import Catalogue
 
     folders = {}

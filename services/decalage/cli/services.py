@@ -1,11 +1,9 @@
-"""The commands that run services."""
+"""The commands that run the edge, alone or with the workers."""
 
-import signal
 import socket
 import sys
-import threading
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from platformdirs import user_data_path
 from typer import Option
@@ -25,20 +23,26 @@ def serve(
     ] = None,
     token: options.Token = None,
     public_url: options.PublicUrl = None,
-    model: options.Model = options.DEFAULT_MODEL,
+    model: options.Models = None,
+    pair: options.LanguagePairs = None,
+    passes: options.Passes = 2,
     method: options.PunctuationMethod = Method.STREAMING,
     punctuator: options.Punctuators = None,
     threads: options.Threads = options.WORKER_THREADS,
+    device: options.Device = "auto",
 ) -> None:
     """Run ingest, the segmenter and the translator as supervised processes."""
     from decalage.cli.supervisor import pipeline
     from decalage.ingest.access import require_token_if_public
 
     require_token_if_public(host, public_url, token)
+    shared = [f"--threads={threads}", f"--device={device}"]
     flags = {
-        "segmenter": [f"--threads={threads}", f"--method={method}"]
+        "segmenter": [*shared, f"--method={method}"]
         + [f"--punctuator={setting}" for setting in punctuator or ()],
-        "translator": [f"--threads={threads}", f"--model={model}"],
+        "translator": [*shared, f"--passes={passes}"]
+        + [f"--model={name}" for name in model or ()]
+        + [f"--pair={languages}" for languages in pair or ()],
     }
     with pipeline(host, port, data_dir, redis, token, flags) as running:
         print(f"Decalage is ready at {public_url or running.url}", file=sys.stderr)
@@ -60,49 +64,3 @@ def ingest(
 
     require_token_if_public(host, public_url, token)
     serve(listen(host, port) if listener is None else socket.socket(fileno=listener), redis, token)
-
-
-def segmenter(
-    redis: options.Redis,
-    method: options.PunctuationMethod = Method.STREAMING,
-    punctuator: options.Punctuators = None,
-    threads: options.Threads = options.WORKER_THREADS,
-) -> None:
-    """Run a worker that punctuates."""
-    from decalage.bus.connection import connect
-    from decalage.bus.worker import Worker
-    from decalage.segmenter.core import Segmenter
-
-    connection = connect(redis)
-    catalogue = options.catalogue(method, punctuator, threads)
-    catalogue.load("en")
-    Worker(connection, Segmenter(catalogue.request)).run(_stop_on_signal())
-
-
-def translator(
-    redis: options.Redis,
-    model: options.Model = options.DEFAULT_MODEL,
-    threads: options.Threads = options.WORKER_THREADS,
-) -> None:
-    """Run a worker that translates."""
-    from decalage.bus.connection import connect
-    from decalage.bus.worker import Worker, announce_pairs
-    from decalage.translator.core import Translator
-    from decalage.translator.engine import Engine
-
-    connection = connect(redis)
-    engine = Engine.load(model, threads)
-    announce_pairs(connection, engine.pairs)
-    Worker(connection, Translator(engine)).run(_stop_on_signal())
-
-
-def _stop_on_signal() -> threading.Event:
-    """Let a worker finish its batch and hand back its partitions."""
-    stop = threading.Event()
-
-    def request_stop(*_: Any) -> None:
-        stop.set()
-
-    signal.signal(signal.SIGINT, request_stop)
-    signal.signal(signal.SIGTERM, request_stop)
-    return stop

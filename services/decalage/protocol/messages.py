@@ -15,11 +15,23 @@ from pydantic import (
 )
 
 from decalage.protocol import limits
+from decalage.protocol.glossary import Glossary
 from decalage.protocol.words import split_words
 
 Seq = Annotated[int, Field(ge=0, le=limits.MAX_SEQ)]
 Seconds = Annotated[float, Field(ge=0, le=limits.MAX_AUDIO_S, allow_inf_nan=False)]
 Name = Annotated[str, Field(max_length=limits.MAX_NAME_CHARACTERS)]
+FINALS_ONLY = 5
+DEFAULT_STEADINESS = 2
+Steadiness = Annotated[
+    int,
+    Field(
+        ge=0,
+        le=FINALS_ONLY,
+        description="0 shows every draft at once; each step up is later and stiller; "
+        f"{FINALS_ONLY} shows finals only",
+    ),
+]
 # Recognisers often number their speakers.
 SpeakerName = Annotated[
     Name,
@@ -96,7 +108,8 @@ class Configure(Message):
     type: Literal["configure"] = "configure"
     source: Name | None = None
     targets: Annotated[list[Name], Field(max_length=limits.MAX_TARGETS)] | None = None
-    glossary: list[dict[str, str]] | None = None
+    glossary: Glossary | None = None
+    steadiness: Steadiness | None = None
 
 
 class End(Message):

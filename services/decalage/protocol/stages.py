@@ -22,6 +22,7 @@ class Open(BaseModel):
     stream: str
     source: str
     targets: list[str]
+    steadiness: int | None = None
 
 
 class Update(BaseModel):
