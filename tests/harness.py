@@ -8,19 +8,23 @@ import subprocess
 import sys
 import time
 import uuid
+from contextlib import suppress
 
 import httpx
 import psutil
+from redis import Redis
+from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
 COMMAND = [sys.executable, "-m", "decalage"]
 ENVIRONMENT = {
     name: value
     for name, value in os.environ.items()
-    if not name.startswith("DECALAGE_") or name == "DECALAGE_CACHE_DIR"
+    if not name.startswith("DECALAGE_") or name in ("DECALAGE_CACHE_DIR", "DECALAGE_REDIS_SERVER")
 }
 # Only a bound on waiting for something that should happen; no test measures speed.
 PATIENCE_S = 120
+_HTTP = httpx.Client(timeout=PATIENCE_S, limits=httpx.Limits(max_keepalive_connections=0))
 
 
 def run(*arguments, stdin=None):
@@ -53,7 +57,7 @@ class Server:
             command = [*COMMAND, "serve", "--port=0", f"--data-dir={folder}", *arguments]
             self.process = subprocess.Popen(command, stderr=log, env=ENVIRONMENT)
         # The first start downloads and converts the models, so only pytest's timeout bounds it.
-        while not (ready := re.search(r"ready at (\S+)", self.log.read_text())):
+        while not (ready := re.search(r"ready at (\S+)\s", self.log.read_text())):
             assert self.process.poll() is None, self.log.read_text()
             time.sleep(0.05)
         self.url = ready[1]
@@ -70,10 +74,20 @@ class Server:
 
     def child(self, name):
         """The process of one service, or of `redis-server`."""
-        return next(c for c in self.children() if name in (c.name(), *c.cmdline()[3:4]))
+        names = {
+            c: c.cmdline()[3] if "python" in c.name() else "redis-server" for c in self.children()
+        }
+        return next(child for child, its in names.items() if its == name)
+
+    @property
+    def redis_url(self):
+        return self.child("ingest").environ()["DECALAGE_REDIS"]
 
     def get(self, path, **options):
-        return httpx.get(self.url + path, timeout=PATIENCE_S, **options)
+        return self.request("GET", path, **options)
+
+    def request(self, method, path, **options):
+        return _HTTP.request(method, self.url + path, **options)
 
     def socket(self, path, **options):
         return connect(self.url.replace("http", "ws") + path, **{"max_queue": None, **options})
@@ -127,3 +141,26 @@ SPEECH = (
     "stairs. Then they get lost, and I have to go and find them. Thank you very much."
 )
 WORDS = plain([SPEECH])
+
+
+def close_of(socket):
+    """The error that ends a socket, and its close code."""
+    error = until(socket, "error")[-1]
+    with suppress(ConnectionClosed):
+        until(socket, "nothing")
+    return error["code"], socket.close_code
+
+
+def texts(events, language="en"):
+    return [sentence["text"] for sentence in finals(events, language)]
+
+
+def keys_naming(server, name):
+    """The Redis keys that hold `name` in themselves, or as a member, or in an inbox's entry."""
+    with Redis.from_url(server.redis_url, decode_responses=True) as redis:
+        read = {"zset": lambda key: redis.zrange(key, 0, -1), "stream": redis.xrange}
+        return [
+            key
+            for key in redis.scan_iter(count=10_000)
+            if name in key + str(read.get(redis.type(key), str)(key))
+        ]

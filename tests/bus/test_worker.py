@@ -4,10 +4,11 @@ import pytest
 from pydantic import BaseModel
 
 from decalage.bus import keys
-from decalage.bus.connection import connect
+from decalage.bus.connection import connect, connect_async
+from decalage.bus.entries import BATCH_ENTRIES
 from decalage.bus.leases import Leases
 from decalage.bus.sessions import Sessions
-from decalage.bus.worker import BATCH_ENTRIES, Worker
+from decalage.bus.worker import Worker
 from decalage.errors import UserError
 from decalage.protocol.events import Captions, Sentence
 
@@ -57,8 +58,8 @@ def queue(redis, values):
 
 def published(url):
     async def read():
-        sessions = Sessions(url)
-        page = await sessions.page("talk", 0, None)
+        sessions = Sessions(connect_async(url))
+        page = await sessions.page("talk", 0)
         await sessions.redis.aclose()
         return [sentence.index for event in page.events for sentence in event.sentences]
 

@@ -1,6 +1,8 @@
+import json
+
 import pytest
 
-from decalage.bus.sessions import Page
+from decalage.bus.log import Page
 from decalage.ingest.feed import Position
 from decalage.protocol.events import Captions, Sentence
 from harness import SPEECH, WORDS, finals, finish, new_id, say, until
@@ -60,10 +62,10 @@ def test_a_tail_waits_for_the_last_page():
         sentence = Sentence(index=index, text="", final=final, words=1, start=0, end=0)
         return Captions(language="en", sentences=[sentence])
 
-    position, tails = Position(0, None), {"en": captions(2, False)}
-    pages = [Page([captions(index, True)], 2, tails) for index in (0, 1)]
-    events = [event for page in pages for event in position.advance(page)]
-    assert [[s.index for s in event.sentences] for event in events] == [[0], [1, 2]]
+    position, tails = Position(0, None), [captions(2, False)]
+    pages = [Page("talk", index, [captions(index, True)], 2, tails, "") for index in (0, 1)]
+    events = [json.loads(frame) for page in pages for frame in position.advance(page)]
+    assert [[s["index"] for s in event["sentences"]] for event in events] == [[0], [1, 2]]
 
 
 def test_latency_counts_each_word_once_a_target(server, finished):

@@ -1,4 +1,4 @@
-"""Wakes a session's readers when its captions change, over one Redis connection for all."""
+"""Wakes the readers of a session or a room when it changes, over one Redis connection for all."""
 
 import asyncio
 from collections.abc import Callable, Iterator
@@ -8,9 +8,11 @@ from dataclasses import dataclass, field
 from redis import RedisError
 
 from decalage.bus import keys
-from decalage.bus.sessions import Page, Sessions
+from decalage.bus.log import Page
+from decalage.bus.sessions import Sessions
 
-PAGE_EVENTS = 200
+# A connection that is quiet for this long is pinged, and one that stays quiet is replaced.
+QUIET_S = 2.0
 
 
 @dataclass
@@ -29,38 +31,50 @@ class Changes:
         """Relay changes until cancelled."""
         while True:
             try:
-                async with self._sessions.redis.pubsub() as channel:
-                    await channel.subscribe(keys.CHANGES)
-                    while True:
-                        if message := await channel.get_message(timeout=5):
-                            # Before a subscription, any session may have changed unseen.
-                            everyone = message["type"] == "subscribe"
-                            for session in self._audiences if everyone else [message["data"]]:
-                                self._wake(session)
+                await self._relay()
             except RedisError:
-                await asyncio.sleep(0.5)
+                self._wake_all()  # so that they find out too
+                await asyncio.sleep(0.1)
 
-    def _wake(self, session: str) -> None:
-        if audience := self._audiences.get(session):
+    async def _relay(self) -> None:
+        async with self._sessions.redis.pubsub() as channel:
+            await channel.subscribe(keys.CHANGES)
+            is_pinged = False
+            while (message := await channel.get_message(timeout=QUIET_S)) or not is_pinged:
+                is_pinged = not message
+                if not message:
+                    await channel.ping()
+                elif message["type"] == "subscribe":
+                    self._wake_all()  # before a subscription, anything may have changed unseen
+                elif message["type"] == "message":
+                    self._wake(message["data"])
+
+    def _wake_all(self) -> None:
+        for topic in self._audiences:
+            self._wake(topic)
+
+    def _wake(self, topic: str) -> None:
+        if audience := self._audiences.get(topic):
             audience.reads = {}
             for wake in audience.wakers:
                 wake()
 
     @contextmanager
-    def watch(self, session: str, wake: Callable[[], None]) -> Iterator[None]:
-        audience = self._audiences.setdefault(session, _Audience())
+    def watch(self, topic: str, wake: Callable[[], None]) -> Iterator[None]:
+        """`topic` is a session's id or a room's key."""
+        audience = self._audiences.setdefault(topic, _Audience())
         audience.wakers.add(wake)
         try:
             yield
         finally:
             audience.wakers.remove(wake)
             if not audience.wakers:
-                del self._audiences[session]
+                del self._audiences[topic]
 
     async def read(self, session: str, cursor: int) -> Page:
         """Read a watched session. Readers at the same cursor share one read."""
         reads = self._audiences[session].reads
         if cursor not in reads:
-            reads[cursor] = asyncio.create_task(self._sessions.page(session, cursor, PAGE_EVENTS))
+            reads[cursor] = asyncio.create_task(self._sessions.page(session, cursor))
             reads[cursor].add_done_callback(lambda _: reads.pop(cursor))
         return await asyncio.shield(reads[cursor])

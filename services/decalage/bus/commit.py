@@ -1,17 +1,22 @@
 """Stores a worker's output, checkpoints and acknowledgements in one atomic step."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pydantic_core import to_json
 from redis import Redis
 
 from decalage.bus import keys
-from decalage.protocol.events import Captions
-from decalage.protocol.stages import Stage, Turn
+from decalage.bus.entries import Entry
+from decalage.bus.intake import weight_of
+from decalage.protocol.events import Captions, Done
+from decalage.protocol.stages import Segments, Stage, Turn
 
 # Keeps every event well under the 1 MiB that WebSocket clients accept by default.
 SENTENCES_PER_EVENT = 50
+# The most entries set aside that are kept for one session.
+KEPT_ASIDE = 1_000
 
 _COMMIT = """
 for i, lease in ipairs(KEYS) do
@@ -37,11 +42,17 @@ class Commit:
         self._commands: list[tuple[str, ...]] = []
         self._histograms: list[dict[str, Any]] = []
 
-    def acknowledge(self, partition: int, entry_id: str) -> None:
-        """Remove the inbox's entries up to and including `entry_id`."""
-        milliseconds, number = entry_id.split("-")
-        following = f"{milliseconds}-{int(number) + 1}"
-        self._add("XTRIM", keys.inbox(self._stage, partition), "MINID", following)
+    def acknowledge(self, entries: Sequence[Entry]) -> None:
+        """Remove the entries, which lead their inboxes, and nothing that came after them."""
+        for partition, last in {e.partition: e.id for e in entries if e.id}.items():
+            milliseconds, number = last.split("-")
+            following = f"{milliseconds}-{int(number) + 1}"
+            self._add("XTRIM", keys.inbox(self._stage, partition), "MINID", following)
+        weights = Counter[str]()
+        for entry in entries:
+            weights[entry.session] += entry.weight
+        for session, weight in (+weights).items():
+            self._add("HINCRBY", keys.backlog(session), self._stage, str(-weight))
 
     def add(self, session: str, turn: Turn[Any, Any]) -> None:
         checkpoint, timers = keys.checkpoint(session, self._stage), keys.timers(self._stage)
@@ -53,20 +64,51 @@ class Commit:
             self._add("ZREM", timers, session)
         else:
             self._add("ZADD", timers, repr(turn.wake_at), session)
+        if self._stage == "translator":
+            if turn.wake_at is not None and turn.wake_at <= self._now:
+                self._owe(session, turn.messages)
+            else:
+                self.settle(session)
+        self.publish(session, turn)
+        if not session.startswith(keys.TEXT_PREFIX):  # a whole text has no latency to speak of
+            for record in turn.records:
+                self._add("RPUSH", keys.word_records(session), record.model_dump_json())
+            if turn.histogram:
+                self._histograms.append(
+                    {"keys": self._latency_keys(session), "counts": turn.histogram}
+                )
+
+    def publish(self, session: str, turn: Turn[Any, Any]) -> None:
+        """Add only what the turn sends to the translator and to readers."""
         if turn.forward:
             inbox = keys.inbox("translator", keys.partition_of(session))
-            self._add("XADD", inbox, "*", session, turn.forward.model_dump_json())
+            weight = str(weight_of(turn.forward))
+            message = turn.forward.model_dump_json()
+            self._add("XADD", inbox, "*", session, message, keys.WEIGHT, weight)
+            self._add("HINCRBY", keys.backlog(session), "translator", weight)
         for event in turn.events:
             if isinstance(event, Captions):
                 self._add_captions(session, event)
             else:
                 self._add("RPUSH", keys.log(session), event.model_dump_json())
+            if isinstance(event, Done):
+                self._finish(session)
         if turn.events:
             self._add("PUBLISH", keys.CHANGES, session)
-        for record in turn.records:
-            self._add("RPUSH", keys.word_records(session), record.model_dump_json())
-        if turn.histogram:
-            self._histograms.append({"keys": self._latency_keys(session), "counts": turn.histogram})
+
+    def settle(self, session: str) -> None:
+        """Note that the translator has nothing put off."""
+        self._add("DEL", keys.put_off(session))
+        self._add("HDEL", keys.backlog(session), "put_off")
+
+    def keep_aside(self, entry: Entry, *, is_state_lost: bool) -> None:
+        if entry.message:
+            self._add("RPUSH", keys.set_aside(entry.session), entry.message)
+            self._add("LTRIM", keys.set_aside(entry.session), "0", str(KEPT_ASIDE - 1))
+        if is_state_lost:
+            self._add("DEL", keys.checkpoint(entry.session, self._stage))
+        if is_state_lost or not entry.id:
+            self._add("ZREM", keys.timers(self._stage), entry.session)
 
     def store(self, redis: Redis, fences: Mapping[int, str]) -> bool:
         """Store everything if all of `fences` still hold, and otherwise nothing."""
@@ -77,6 +119,24 @@ class Commit:
 
     def _add(self, *command: str) -> None:
         self._commands.append(command)
+
+    def _owe(self, session: str, messages: Sequence[Segments]) -> None:
+        """Work that is put off is still backlog, and still owed if its checkpoint fails."""
+        for message in messages:
+            finals = [
+                s.model_copy(update={"times": []}) for s in message.segments if s.sentence.final
+            ]
+            if finals or message.last:
+                owed = message.model_copy(update={"segments": finals})
+                self._add("RPUSH", keys.put_off(session), owed.model_dump_json())
+                self._add("HINCRBY", keys.backlog(session), "put_off", str(weight_of(owed)))
+
+    def _finish(self, session: str) -> None:
+        self._add("DEL", keys.backlog(session))
+        self._add("HSET", keys.settings(session), "finished", repr(self._now))
+        if not session.startswith(keys.TEXT_PREFIX):
+            self._add("ZREM", keys.LIVE, session)
+            self._add("ZADD", keys.FINISHED, repr(self._now), session)
 
     def _add_captions(self, session: str, captions: Captions) -> None:
         """Finals are kept for good; the tail overwrites the last, so drafts take no room."""

@@ -3,21 +3,28 @@
 import time
 from typing import Any
 
-from redis import Redis, RedisError
-from redis.backoff import NoBackoff
+from redis import Redis, RedisError, asyncio
+from redis.asyncio.retry import Retry as AsyncRetry
+from redis.backoff import ConstantBackoff, NoBackoff
 from redis.retry import Retry
 
 from decalage.bus import keys
 from decalage.errors import UserError
 
-OPTIONS: dict[str, Any] = {"decode_responses": True, "protocol": 2, "socket_timeout": 10}
+_OPTIONS: dict[str, Any] = {"decode_responses": True, "protocol": 2, "socket_timeout": 10}
+# How long ingest waits for Redis to come back before it gives up on a socket or a request.
+OUTAGE_S = 15
+_RETRY_S = 0.1
+
+# Typed loosely, because redis-py's annotations cover every shape of reply at once.
+AsyncRedis = Any
 
 
 def connect(url: str) -> Redis:
     """Connect, and check that what is stored there is in our format."""
     try:
         # A retry after a lost reply would store a command twice.
-        redis: Redis = Redis.from_url(url, retry=Retry(NoBackoff(), 0), **OPTIONS)
+        redis: Redis = Redis.from_url(url, retry=Retry(NoBackoff(), 0), **_OPTIONS)
         redis.set(keys.FORMAT_KEY, keys.FORMAT, nx=True)
         stored = redis.get(keys.FORMAT_KEY)
     except (RedisError, ValueError) as error:
@@ -30,10 +37,17 @@ def connect(url: str) -> Redis:
     return redis
 
 
+def connect_async(url: str) -> AsyncRedis:
+    """Connect for ingest. It repeats a command that fails, so every write must be idempotent."""
+    retry = AsyncRetry(ConstantBackoff(_RETRY_S), round(OUTAGE_S / _RETRY_S))
+    pool = asyncio.BlockingConnectionPool.from_url(url, retry=retry, **_OPTIONS)
+    return asyncio.Redis.from_pool(pool)
+
+
 class RedisClock:
     """Unix seconds as the Redis server counts them, so that hosts agree on a word's times."""
 
-    RESYNC_S = 60.0
+    RESYNC_S = 10.0
 
     def __init__(self, redis: Redis) -> None:
         self._redis = redis

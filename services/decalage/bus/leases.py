@@ -1,5 +1,7 @@
 """Shares a stage's partitions among its live workers."""
 
+import os
+import socket
 import threading
 import uuid
 from collections.abc import Iterator
@@ -21,7 +23,11 @@ local time = redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
 redis.call('ZADD', KEYS[1], now + ttl, worker)
 redis.call('ZREMRANGEBYSCORE', KEYS[1], '-inf', now)
-local room = ttl == '0' and 0 or math.ceil(partitions / redis.call('ZCARD', KEYS[1]))
+local workers, room = redis.call('ZRANGE', KEYS[1], 0, -1), 0
+table.sort(workers)
+for rank, name in ipairs(workers) do
+  if name == worker then room = math.floor((partitions + rank - 1) / #workers) end
+end
 local held = {}
 for p = 0, partitions - 1 do
   local owner = redis.call('GET', prefix .. p)
@@ -47,15 +53,17 @@ class Leases:
     def __init__(self, redis: Redis, stage: Stage) -> None:
         self._script = redis.register_script(_RENEW)
         self._stage = stage
-        self._worker = uuid.uuid4().hex
+        self._worker = f"{socket.gethostname()}-{os.getpid()}-{uuid.uuid4().hex[:6]}"
+        self._renewing = threading.Lock()
         self.held: dict[int, str] = {}
         """Each partition's fence, as of the last renewal. Replaced, never changed in place."""
 
     def renew(self, lease_ms: int = LEASE_MS) -> None:
         """Renew for `lease_ms`; zero gives everything up."""
         prefix = keys.lease(self._stage, "")
-        arguments = [prefix, keys.PARTITIONS, self._worker, uuid.uuid4().hex, lease_ms]
-        self.held = dict(self._script([keys.workers(self._stage)], map(str, arguments)))
+        arguments = [prefix, keys.PARTITIONS, self._worker, f" {uuid.uuid4().hex}", lease_ms]
+        with self._renewing:
+            self.held = dict(self._script([keys.workers(self._stage)], map(str, arguments)))
 
     @contextmanager
     def kept(self) -> Iterator[None]:
@@ -69,7 +77,6 @@ class Leases:
             with suppress(RedisError):
                 self.renew(0)
 
-        self.renew()
         thread = threading.Thread(target=keep, daemon=True)
         thread.start()
         try:

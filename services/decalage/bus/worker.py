@@ -1,25 +1,29 @@
 """The shell around a stage's core: reads its inboxes and commits what it makes."""
 
+import faulthandler
 import json
 import logging
 import threading
 import time
+import traceback
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any, Generic
 
 from redis import Redis, RedisError
 
-from decalage.bus import keys
+from decalage.bus import entries as inboxes
+from decalage.bus import keys, rescue
 from decalage.bus.commit import Commit
 from decalage.bus.connection import RedisClock
+from decalage.bus.entries import POLL_S, Entry
 from decalage.bus.leases import Leases
+from decalage.bus.suspects import Suspects
 from decalage.protocol.languages import Pairs
 from decalage.protocol.stages import Core, Input, State, Turn
 
-# The most entries taken from one partition at a time. A session's are merged into one turn.
-BATCH_ENTRIES = 256
-# The longest wait for entries, and so the longest before a stop or a new lease is noticed.
-POLL_S = 0.25
+# A worker that is stuck in one batch would keep its leases for ever, so it exits after this long.
+STUCK_S = 300
 
 logger = logging.getLogger(__name__)
 
@@ -30,80 +34,109 @@ def announce_pairs(redis: Redis, pairs: Pairs) -> None:
 
 
 class Worker(Generic[State, Input]):
-    """Remembers nothing between batches, so any worker can take over from any other."""
+    """Remembers no session between batches, so any worker can take over from any other."""
 
     def __init__(self, redis: Redis, core: Core[State, Input]) -> None:
         self._redis = redis
         self._core = core
         self._clock = RedisClock(redis)
+        self._suspects = Suspects(redis, core.stage)
+        self._pairs: Any = redis.get(keys.LANGUAGE_PAIRS) if core.stage == "translator" else None
         self.leases = Leases(redis, core.stage)
 
     def run(self, stop: threading.Event) -> None:
-        synchronised = time.monotonic()
+        refresh_at, has_failed = 0.0, False
         with self.leases.kept():
             while not stop.is_set():
                 try:
-                    if time.monotonic() - synchronised > RedisClock.RESYNC_S:
-                        self._clock.synchronise()
-                        synchronised = time.monotonic()
+                    if has_failed or time.monotonic() > refresh_at:
+                        self._refresh()
+                        refresh_at, has_failed = time.monotonic() + RedisClock.RESYNC_S, False
                     if not self.work():
-                        stop.wait(POLL_S)
+                        self.leases.renew()
+                        stop.wait(0 if self.leases.held else POLL_S)
                 except RedisError as error:
                     # Whether or not the commit was stored, Redis knows, and it is read afresh.
-                    logger.warning("Redis failed; trying again: %s", error)
-                    stop.wait(1.0)
+                    if not has_failed:
+                        logger.warning("Redis failed; trying again: %s", error)
+                    has_failed = True
+                    stop.wait(POLL_S)
+        faulthandler.cancel_dump_traceback_later()
+
+    def _refresh(self) -> None:
+        faulthandler.dump_traceback_later(STUCK_S, exit=True)
+        self._clock.synchronise()
+        if self._pairs:  # Redis may have come back empty
+            self._redis.set(keys.LANGUAGE_PAIRS, self._pairs, nx=True)
 
     def work(self) -> bool:
         """Wait briefly for one batch and do it. Return False if the leases allowed no work."""
-        stage, fences = self._core.stage, self.leases.held
-        if not fences:
+        stage, held = self._core.stage, self.leases.held
+        if not held:
             return False
-        timers = self._timers(fences)
-        wait_s = min([POLL_S, *(at - self._clock() for at in timers.values())])
-        inboxes = {keys.inbox(stage, partition): partition for partition in fences}
-        read: Any = self._redis.xread(
-            dict.fromkeys(inboxes, 0), BATCH_ENTRIES, block=max(1, int(wait_s * 1000))
-        )
-
-        now = self._clock()
-        commit = Commit(stage, now)
-        waiting = defaultdict[str, list[Input]](list, {s: [] for s in timers if timers[s] <= now})
-        behind = set()
-        for inbox, entries in read:
-            for _, fields in entries:
-                ((session, message),) = fields.items()
-                waiting[session].append(self._core.input_type.model_validate_json(message))
-            commit.acknowledge(inboxes[inbox], entries[-1][0])
-            if len(entries) == BATCH_ENTRIES:
-                behind.add(inboxes[inbox])
+        waiting = inboxes.read(self._redis, stage, held, self._clock)
         if not waiting:
             return True
-
-        needed = {p: fences[p] for p in map(keys.partition_of, waiting)}
-        stored = self._redis.mget(
-            [keys.lease(stage, partition) for partition in needed]
-            + [keys.checkpoint(session, stage) for session in waiting]
+        suspect = self._suspects.first(waiting, held)
+        batch = [suspect] if suspect else waiting
+        fences = {entry.partition: held[entry.partition] for entry in batch}
+        sessions = list(dict.fromkeys(entry.session for entry in batch))
+        stored: Any = self._redis.mget(
+            [keys.lease(stage, partition) for partition in fences]
+            + [keys.checkpoint(session, stage) for session in sessions]
         )
         # Without the lease, these checkpoints may already be past the entries just read.
-        if stored[: len(needed)] != list(needed.values()):
+        if stored[: len(fences)] != list(fences.values()):
             return False
-        checkpoints = stored[len(needed) :]
-        turns = [
-            Turn(
-                self._core.state_type.model_validate_json(checkpoint) if checkpoint else None,
-                messages,
-                caught_up=keys.partition_of(session) not in behind,
-            )
-            for (session, messages), checkpoint in zip(waiting.items(), checkpoints, strict=True)
-        ]
-        self._core.process(turns, self._clock)
-        for session, turn in zip(waiting, turns, strict=True):
-            commit.add(session, turn)
-        return commit.store(self._redis, needed)
+        checkpoints = dict(zip(sessions, stored[len(fences) :], strict=True))
+        if suspect:
+            return self._try_alone(suspect, checkpoints, fences)
+        try:
+            with self._suspects.trying_batch(batch, fences):
+                commit = self._process(batch, checkpoints)
+        except RedisError:
+            raise
+        except Exception:
+            self._suspects.accuse(batch)
+            return True
+        return commit.store(self._redis, fences)
 
-    def _timers(self, fences: dict[int, str]) -> dict[str, float]:
-        """Our sessions whose timers fall due within one wait."""
-        soon: Any = self._redis.zrangebyscore(
-            keys.timers(self._core.stage), "-inf", self._clock() + POLL_S, withscores=True
-        )
-        return {session: at for session, at in soon if keys.partition_of(session) in fences}
+    def _try_alone(
+        self, entry: Entry, checkpoints: dict[str, str | None], fences: dict[int, str]
+    ) -> bool:
+        stage = self._core.stage
+        try:
+            with self._suspects.trying_alone(entry):
+                commit = self._process([entry], checkpoints)
+        except RedisError:
+            raise
+        except Exception as error:
+            # An error's message may quote what was said, so only its kind and place are logged.
+            place = "".join(traceback.format_tb(error.__traceback__)).rstrip()
+            logger.error("set aside entry %s: %s\n%s", entry.name, type(error).__name__, place)
+            commit = Commit(stage, self._clock())
+            commit.acknowledge([entry])
+            rescue.set_aside(self._redis, stage, entry, commit)
+        if is_stored := commit.store(self._redis, fences):
+            self._suspects.acquit(entry)
+        return is_stored
+
+    def _process(self, batch: Sequence[Entry], checkpoints: dict[str, str | None]) -> Commit:
+        core = self._core
+        own = defaultdict[str, list[Entry]](list)
+        for entry in batch:
+            own[entry.session].append(entry)
+        turns = {
+            session: Turn(
+                core.state_type.model_validate_json(stored) if stored else None,
+                [core.input_type.model_validate_json(e.message) for e in own[session] if e.id],
+                caught_up=own[session][0].caught_up,
+            )
+            for session, stored in checkpoints.items()
+        }
+        core.process(list(turns.values()), self._clock)
+        commit = Commit(core.stage, self._clock())
+        commit.acknowledge(batch)
+        for session, turn in turns.items():
+            commit.add(session, turn)
+        return commit

@@ -15,12 +15,17 @@ from http.client import HTTPConnection
 from pathlib import Path
 
 from filelock import FileLock, Timeout
+from redis import RedisError
 
 from decalage.bus import embedded
 from decalage.bus.connection import connect
+from decalage.bus.entries import is_draining
 from decalage.errors import UserError
 
 STOP_S = 5.0
+DRAIN_S = 10.0
+# A viewer that stalls holds this much of the kernel's memory, where it could hold megabytes.
+SEND_BUFFER_BYTES = 128 << 10
 _PR_SET_PDEATHSIG = 1
 
 
@@ -30,8 +35,9 @@ def listen(host: str, port: int) -> socket.socket:
         listener = socket.create_server((host, port), family=family, backlog=2048)
     except OSError as error:
         raise UserError(f"cannot listen on {host} port {port}: {error.strerror}") from error
-    # Accepted sockets inherit this; without it, a caption can wait 40 ms behind an ack.
+    # Accepted sockets inherit these. Without the first, a caption can wait 40 ms behind an ack.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, SEND_BUFFER_BYTES)
     return listener
 
 
@@ -68,6 +74,7 @@ class Child:
 @dataclass
 class Pipeline:
     url: str
+    redis_url: str = ""
     children: list[Child] = field(default_factory=list)
 
     def start(self, child: Child) -> None:
@@ -96,15 +103,27 @@ class Pipeline:
     def stop(self) -> None:
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, signal.SIG_IGN)
-        for is_redis in (False, True):
-            group = [child for child in self.children if (child.name == "redis") == is_redis]
-            for child in group:
-                child.signal(signal.SIGTERM)
-            for child in group:
-                with suppress(subprocess.TimeoutExpired):
-                    child.process.wait(STOP_S)
-                child.signal(signal.SIGKILL)
-                child.process.wait()
+        self._stop("ingest")
+        self._drain()
+        self._stop("segmenter", "translator")
+        self._stop("redis")
+
+    def _stop(self, *names: str) -> None:
+        group = [child for child in self.children if child.name in names]
+        for child in group:
+            child.signal(signal.SIGTERM)
+        for child in group:
+            with suppress(subprocess.TimeoutExpired):
+                child.process.wait(STOP_S)
+            child.signal(signal.SIGKILL)
+            child.process.wait()
+
+    def _drain(self) -> None:
+        """Give the workers a while to get through what was acknowledged. The rest is kept."""
+        deadline = time.monotonic() + DRAIN_S
+        with suppress(UserError, RedisError), connect(self.redis_url) as redis:
+            while time.monotonic() < deadline and is_draining(redis):
+                time.sleep(0.05)
 
 
 @contextmanager
@@ -115,6 +134,7 @@ def pipeline(
     redis_url: str | None,
     token: str | None,
     flags: Mapping[str, Sequence[str]],
+    fsync: str = "always",
 ) -> Iterator[Pipeline]:
     """Run the three services, each with its `flags`, and yield once they are ready."""
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -132,16 +152,18 @@ def pipeline(
         stack.callback(running.stop)
         if not redis_url:
             redis_url = f"unix://{path}"
-            running.start(Child("redis", embedded.server_command(data_dir, path)))
+            running.start(Child("redis", embedded.server_command(data_dir, path, fsync)))
             running.wait_until(lambda: embedded.answers(path))
         connect(redis_url).close()
+        running.redis_url = redis_url
 
         # Secrets go in the environment, which other users cannot list.
         environment = {**os.environ, "DECALAGE_REDIS": redis_url, "DECALAGE_TOKEN": token or ""}
         environment.pop("DECALAGE_PUBLIC_URL", None)
         environment["PYTHONSAFEPATH"] = "1"  # import nothing from the current folder
         descriptor = listener.fileno()
-        every = {"ingest": [f"--host={host}", f"--listener={descriptor}"], **flags}
+        edge = [f"--host={host}", f"--listener={descriptor}", *flags.get("ingest", ())]
+        every = {**flags, "ingest": edge}
         for service, given in every.items():
             command = [sys.executable, "-m", "decalage", service, *given]
             shared = [descriptor] if service == "ingest" else []

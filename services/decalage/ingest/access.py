@@ -3,62 +3,66 @@
 import hmac
 import re
 
+from redis import RedisError
 from starlette.requests import HTTPConnection
-from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from decalage.errors import UserError
+from decalage.ingest import grants
+from decalage.ingest.backend import Backend, backend_of
+from decalage.ingest.refusals import error_response
 from decalage.loopback import is_loopback
 from decalage.protocol.codes import Code, RefusalError
-from decalage.protocol.events import Error
 
-HEALTH_PATHS = ("/healthz", "/readyz")
-_PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
+_OPEN = re.compile(r"/healthz|/readyz|/static/[^/]+")
+_PROXY_HEADERS = (
+    *("forwarded", "via", "x-real-ip"),
+    *("x-forwarded-for", "x-forwarded-host", "x-forwarded-proto"),
+)
 _HOST = re.compile(r"(\[.+\]|[^:]+)(?::(\d+))?")
 
 
-def require_token_if_public(host: str, public_url: str | None, token: str | None) -> None:
-    if not token and (public_url or not is_loopback(host)):
-        raise UserError(
-            f"{public_url or host} can be reached from other machines, so it needs the "
-            "operator's token: set DECALAGE_TOKEN (or --token) to a long random string"
-        )
-
-
-def error_response(refusal: RefusalError) -> JSONResponse:
-    body = Error(code=refusal.code, message=str(refusal)).model_dump()
-    challenge = {"WWW-Authenticate": "Bearer"} if refusal.code == Code.UNAUTHORIZED else None
-    return JSONResponse(body, refusal.code.status, challenge)
-
-
 class Access:
-    """With a token, demands it. Without one, admits only this machine's own programs and pages."""
+    """With a token, demands one. Without, admits only this machine's own programs and pages.
 
-    def __init__(self, app: ASGIApp, token: str | None) -> None:
+    It leaves the token's grant in the request's `state.grant`, which is None for the operator.
+    """
+
+    def __init__(self, app: ASGIApp) -> None:
         self._app = app
-        self._token = token
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         app = self._app
         if scope["type"] != "lifespan":
+            request = HTTPConnection(scope)
+            backend = await backend_of(request)
+            request.state.grant = None
             try:
-                if not self._token:
-                    _check_local(HTTPConnection(scope))
-                elif scope["path"] not in HEALTH_PATHS:
-                    _check_token(HTTPConnection(scope), self._token)
-            except RefusalError as refusal:
-                app = error_response(refusal)
+                if not backend.policy.token:
+                    _check_local(request)
+                elif not _OPEN.fullmatch(scope["path"]):
+                    request.state.grant = await _check_token(request, backend, backend.policy.token)
+            except (RefusalError, RedisError) as error:
+                app = error_response(error)
         await app(scope, receive, send)
 
 
-def _check_token(request: HTTPConnection, token: str) -> None:
+async def _check_token(
+    request: HTTPConnection, backend: Backend, operator: str
+) -> grants.Grant | None:
     scheme, _, given = request.headers.get("authorization", "").partition(" ")
-    if scheme.lower() != "bearer":
-        given = request.query_params.get("token", "")
-    if not hmac.compare_digest(given.strip().encode(), token.encode()):
+    given = (given if scheme.lower() == "bearer" else request.query_params.get("token", "")).strip()
+    if hmac.compare_digest(given.encode(), operator.encode()):
+        return None
+    grant = await grants.verify(backend, given)
+    if grant is None:
+        fault = "this token is wrong or has been revoked" if given else "this needs a token"
         raise RefusalError(
-            Code.UNAUTHORIZED, "give the operator's token in Authorization: Bearer, or in ?token="
+            Code.UNAUTHORIZED, f"{fault}; give one in Authorization: Bearer, or in ?token="
         )
+    if not await grant.allows(backend, request):
+        fault = f"this is a {grant.scope}'s token for {grant.kind} {grant.name}, and no more"
+        raise RefusalError(Code.FORBIDDEN, fault)
+    return grant
 
 
 def _loopback_port(address: str) -> str | None:
@@ -75,7 +79,13 @@ def _check_local(request: HTTPConnection) -> None:
         fault = "the Host header is not a loopback address"
     elif _loopback_port(request.headers.get("origin", host).removeprefix("http://")) != port:
         fault = "the Origin header is another site"
-    elif any(header in request.headers for header in _PROXY_HEADERS):
+    # An image or a script is fetched with no Origin. Following a link shows another site nothing.
+    elif request.headers.get("sec-fetch-site", "").endswith("-site") and (
+        request.headers.get("sec-fetch-dest") != "document"
+    ):
+        fault = "a page of another site made the request"
+    # Unless it is told to, nginx adds no header, but then it speaks HTTP/1.0.
+    elif request.scope["http_version"] == "1.0" or any(map(request.headers.get, _PROXY_HEADERS)):
         fault = "the request came through a proxy"
     else:
         return

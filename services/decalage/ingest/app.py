@@ -1,6 +1,7 @@
 """Puts the ingest service together and serves it."""
 
 import asyncio
+import resource
 import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -8,68 +9,73 @@ from importlib.metadata import version
 
 import uvicorn
 from fastapi import FastAPI, Request, Response
-from fastapi.exceptions import RequestValidationError
-from redis import RedisError
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
+from starlette.middleware.cors import CORSMiddleware
 
-from decalage.bus.changes import Changes
-from decalage.bus.connection import RedisClock, connect
-from decalage.bus.sessions import Sessions
-from decalage.ingest import routes, sockets
-from decalage.ingest.access import Access, error_response
+from decalage.bus.connection import RedisClock, connect, connect_async
+from decalage.ingest import managing, monitoring, pages, reading, sockets, texts
+from decalage.ingest.access import Access
 from decalage.ingest.backend import Backend
+from decalage.ingest.policy import Policy
+from decalage.ingest.refusals import EXPECTED, error_response
+from decalage.ingest.upkeep import keep_up
 from decalage.protocol import limits
-from decalage.protocol.codes import Code, RefusalError
+from decalage.protocol.events import Error
 
 
-def create_app(redis_url: str, token: str | None) -> FastAPI:
+def create_app(redis_url: str, policy: Policy) -> FastAPI:
     clock = RedisClock(connect(redis_url))
-
-    async def keep_time() -> None:
-        while True:
-            await asyncio.sleep(RedisClock.RESYNC_S)
-            with suppress(RedisError):
-                await asyncio.to_thread(clock.synchronise)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        sessions = Sessions(redis_url)
-        changes = Changes(sessions)
-        app.state.backend = Backend(sessions, changes, clock)
-        tasks = [asyncio.create_task(changes.run()), asyncio.create_task(keep_time())]
+        redis = connect_async(redis_url)
+        backend = app.state.backend = Backend(redis, clock, policy)
+        tasks = [
+            asyncio.create_task(job) for job in (backend.changes.run(), keep_up(backend, clock))
+        ]
         yield
         for task in tasks:
             task.cancel()
         await asyncio.wait(tasks)
-        await sessions.redis.aclose()
+        await redis.aclose()
 
-    # The interactive pages would load their scripts from another site.
+    refusal = {"model": Error, "description": "A refusal; `code` and `message` say why"}
     app = FastAPI(
         title="Decalage",
         version=version("decalage"),
+        description="If the server has a token, give one in `Authorization: Bearer`.",
         lifespan=lifespan,
+        responses={"4XX": refusal, "default": refusal},
+        # The interactive pages would load their scripts from another site.
         docs_url=None,
         redoc_url=None,
+        # A redirect would name the host and scheme behind a proxy.
+        redirect_slashes=False,
     )
-    app.include_router(routes.router)
-    app.include_router(sockets.router)
-    app.add_middleware(Access, token=token)
-    for kind in (RefusalError, RequestValidationError, RedisError):
+    for module in (reading, managing, texts, monitoring, sockets, pages):
+        app.include_router(module.router)
+    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=limits.MAX_MESSAGE_BYTES)
+    app.add_middleware(Access)
+    if policy.token:  # no cookie is involved, so another site's page can do only what its token can
+        app.add_middleware(
+            CORSMiddleware, allow_origins=["*"], allow_methods=["*"], allow_headers=["*"]
+        )
+    for kind in EXPECTED:
         app.add_exception_handler(kind, _answer_error)
     return app
 
 
 async def _answer_error(_: Request, error: Exception) -> Response:
-    if isinstance(error, RequestValidationError):
-        faults = "; ".join(f"{fault['loc'][-1]}: {fault['msg']}" for fault in error.errors())
-        error = RefusalError(Code.INVALID_REQUEST, faults)
-    elif not isinstance(error, RefusalError):
-        error = RefusalError(Code.UNAVAILABLE, "Redis cannot be reached")
     return error_response(error)
 
 
-def serve(listener: socket.socket, redis_url: str, token: str | None) -> None:
+def serve(listener: socket.socket, redis_url: str, policy: Policy) -> None:
+    # Each viewer is an open file, and the usual soft limit is 1,024.
+    with suppress(ValueError):
+        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     config = uvicorn.Config(
-        create_app(redis_url, token),
+        create_app(redis_url, policy),
         # At the next level, uvicorn logs each address, and an address may hold a token.
         log_level="warning",
         proxy_headers=False,

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 
 from ddsketch import DDSketch
 from ddsketch.mapping import LogarithmicMapping
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 # The bins are stored, so changing this changes the session format.
 RELATIVE_ACCURACY = 0.01
@@ -25,6 +25,18 @@ class Percentiles(BaseModel):
     p99_ms: float
 
 
+class Erasure(BaseModel):
+    erased_words: int = Field(description="Translated words that were shown and taken back")
+    final_words: int
+    per_word: float | None = Field(description="Their ratio: normalised erasure")
+
+
+def erasure(histogram: Mapping[str, int]) -> Erasure:
+    erased, final = histogram.get("erased_words", 0), histogram.get("final_words", 0)
+    ratio = round(erased / final, 3) if final else None
+    return Erasure(erased_words=erased, final_words=final, per_word=ratio)
+
+
 def count(histogram: Counter[str], milliseconds: Mapping[str, float]) -> None:
     """Count one word in each of its stages."""
     for stage, value in milliseconds.items():
@@ -34,8 +46,9 @@ def count(histogram: Counter[str], milliseconds: Mapping[str, float]) -> None:
 def percentiles(histogram: Mapping[str, int]) -> dict[str, Percentiles]:
     sketches = defaultdict[str, DDSketch](lambda: DDSketch(RELATIVE_ACCURACY))
     for name, words in histogram.items():
-        stage, key = name.split()
-        sketches[stage].add(_BINS.value(int(key)), words)
+        stage, _, key = name.partition(" ")
+        if key:  # a plain key is a count of something else
+            sketches[stage].add(_BINS.value(int(key)), words)
 
     def at(sketch: DDSketch, quantile: float) -> float:
         return round(sketch.get_quantile_value(quantile) or 0.0, 1)

@@ -1,5 +1,6 @@
 """What the server sends."""
 
+from operator import not_
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
@@ -10,13 +11,13 @@ def _absent(value: object) -> bool:
 
 
 class Ready(BaseModel):
-    """The first event on either socket. `source` is null until a speaker has connected."""
+    """Starts a talk on any socket. `source` is null until a speaker has connected."""
 
     type: Literal["ready"] = "ready"
     session: str
     source: str | None
     targets: list[str]
-    seq: int | None = Field(None, description="The last `seq` stored for this stream")
+    seq: int | None = Field(default=None, description="The last `seq` stored for this stream")
 
 
 class Ack(BaseModel):
@@ -42,6 +43,9 @@ class Sentence(BaseModel):
     start: float = Field(description="Audio seconds, or else seconds since the session opened")
     end: float
     speaker: str | None = Field(default=None, exclude_if=_absent)
+    hidden: bool = Field(
+        default=False, exclude_if=not_, description="The operator has hidden it; `text` is empty"
+    )
 
 
 class Captions(BaseModel):
@@ -53,11 +57,25 @@ class Captions(BaseModel):
     sentences: list[Sentence]
 
 
+class Edit(BaseModel):
+    """The operator has corrected, hidden or restored a final sentence."""
+
+    type: Literal["edit"] = "edit"
+    cursor: str = ""
+    language: str
+    index: int
+    text: str = Field(default="", description="What to show from now on; empty while hidden")
+    hidden: bool = False
+
+
 class Error(BaseModel):
     type: Literal["error"] = "error"
     code: str
     message: str
     seq: int | None = Field(default=None, exclude_if=_absent)
+    cursor: str | None = Field(
+        default=None, exclude_if=_absent, description="Set on a worker's error, which is stored"
+    )
 
 
 class Done(BaseModel):
@@ -66,5 +84,5 @@ class Done(BaseModel):
     type: Literal["done"] = "done"
 
 
-Event = Annotated[Ready | Ack | Captions | Error | Done, Field(discriminator="type")]
+Event = Annotated[Ready | Ack | Captions | Edit | Error | Done, Field(discriminator="type")]
 EVENT = TypeAdapter[Event](Event)

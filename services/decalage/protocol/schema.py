@@ -8,7 +8,7 @@ from typing import Any
 from decalage.protocol import limits
 from decalage.protocol.codes import Code
 from decalage.protocol.events import EVENT
-from decalage.protocol.messages import CLIENT_MESSAGE
+from decalage.protocol.messages import CLIENT_MESSAGE, FINALS_ONLY
 
 _DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
 _TEXT = {"type": "string"}
@@ -21,6 +21,12 @@ _SPEAKING = {
     "target": {"type": "array", "items": _TEXT, "maxItems": limits.MAX_TARGETS},
     "stream": {**_TEXT, "description": "Names the stream within which `seq` rises"},
     "captions": {"enum": ["all", "none"], "default": "all"},
+    "steadiness": {"type": "integer", "minimum": 0, "maximum": FINALS_ONLY},
+    "format": {**_TEXT, "description": "Send a recogniser's own results in place of hypotheses"},
+}
+_OF_A_SESSION = {
+    "room": {**_TEXT, "description": "Puts the session in this room"},
+    "resume": {"type": "boolean", "description": "Carry `stream` on, with nothing changed"},
 }
 
 
@@ -30,7 +36,7 @@ def _messages(file: str, *names: str) -> dict[str, Any]:
 
 def _channel(path: str, query: dict[str, Any], messages: dict[str, Any]) -> dict[str, Any]:
     return {
-        "address": f"/v1/sessions/{{id}}/{path}",
+        "address": f"/v1/{path}",
         "parameters": {"id": {"description": f"Matches {limits.SESSION_ID}"}},
         "bindings": {"ws": {"query": {"type": "object", "properties": query}}},
         "messages": messages,
@@ -45,21 +51,27 @@ def _operation(action: str, channel: str, messages: dict[str, Any]) -> dict[str,
 
 def _asyncapi() -> dict[str, Any]:
     spoken = _messages("messages.schema.json", "Hypothesis", "Configure", "End")
-    read = _messages("events.schema.json", "Ready", "Captions", "Error", "Done")
+    read = _messages("events.schema.json", "Ready", "Captions", "Edit", "Error", "Done")
     answers = read | _messages("events.schema.json", "Ack")
-    languages = {"language": {"type": "array", "items": _TEXT}}
+    speaking, both = _SPEAKING | _READING, spoken | answers
+    reading = {"language": {"type": "array", "items": _TEXT}} | _READING
     return {
         "asyncapi": "3.0.0",
         "info": {"title": "Decalage", "version": "1"},
         "defaultContentType": "application/json",
         "channels": {
-            "hypotheses": _channel("hypotheses", _SPEAKING | _READING, spoken | answers),
-            "captions": _channel("captions", languages | _READING, read),
+            "hypotheses": _channel("sessions/{id}/hypotheses", speaking | _OF_A_SESSION, both),
+            "captions": _channel("sessions/{id}/captions", reading, read),
+            "roomHypotheses": _channel("rooms/{id}/hypotheses", speaking, both),
+            "roomCaptions": _channel("rooms/{id}/captions", reading, read),
         },
         "operations": {
             "listen": _operation("receive", "hypotheses", spoken),
             "answer": _operation("send", "hypotheses", answers),
             "broadcast": _operation("send", "captions", read),
+            "listenInRoom": _operation("receive", "roomHypotheses", spoken),
+            "answerInRoom": _operation("send", "roomHypotheses", answers),
+            "broadcastToRoom": _operation("send", "roomCaptions", read),
         },
     }
 

@@ -1,28 +1,21 @@
-"""The HTTP routes."""
+"""The HTTP routes that read a talk: its transcripts and its timings."""
 
+from collections.abc import Callable
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query, Request, Response
-from fastapi.responses import PlainTextResponse
+from fastapi import APIRouter, Depends, Query, Response
 from pydantic import BaseModel, Field
 
-from decalage.ingest.backend import Backend
-from decalage.latency.histogram import Percentiles, percentiles
+from decalage import subtitles
+from decalage.ingest.backend import Id, Shared
+from decalage.latency.histogram import Erasure, Percentiles, erasure, percentiles
 from decalage.latency.stages import draft_ms, final_ms
 from decalage.protocol import limits
 from decalage.protocol.codes import Code, RefusalError
-from decalage.protocol.events import Captions, Done, Sentence
+from decalage.protocol.events import Sentence
 from decalage.protocol.languages import language_of
 
 router = APIRouter()
-
-
-async def _backend(request: Request) -> Backend:
-    backend: Backend = request.app.state.backend
-    return backend
-
-
-Shared = Annotated[Backend, Depends(_backend)]
 
 
 class Transcript(BaseModel):
@@ -31,9 +24,13 @@ class Transcript(BaseModel):
     done: bool
     sentences: list[Sentence]
 
+    def shown(self) -> list[Sentence]:
+        return [sentence for sentence in self.sentences if not sentence.hidden]
+
 
 class Latency(BaseModel):
     stages: dict[str, Percentiles]
+    erasure: Erasure
 
 
 class WordLatency(BaseModel):
@@ -60,45 +57,55 @@ class Languages(BaseModel):
     pairs: list[Pair] = Field(description="Any language can be a source with no target")
 
 
-class Readiness(BaseModel):
-    ready: bool
-    workers: dict[str, int]
-
-
 @router.get("/v1/sessions/{session}/transcript.json")
-async def transcript(backend: Shared, session: str, language: str | None = None) -> Transcript:
+async def transcript(backend: Shared, session: Id, language: str | None = None) -> Transcript:
     """The final sentences so far, in the source language unless another is named."""
     settings = await backend.existing(session)
     language = language_of(language) if language else settings.source
     if language not in settings.languages:
         fault = f"session {session} has no {language}; it has {', '.join(settings.languages)}"
         raise RefusalError(Code.NOT_FOUND, fault)
-    events = (await backend.sessions.page(session, 0, None)).events
-    return Transcript(
-        session=session,
-        language=language,
-        done=bool(events) and isinstance(events[-1], Done),
-        sentences=[
-            sentence
-            for event in events
-            if isinstance(event, Captions) and event.language == language
-            for sentence in event.sentences
-        ],
-    )
+    so_far = Transcript(session=session, language=language, done=False, sentences=[])
+    async for page in backend.sessions.pages(session):
+        so_far.sentences += page.finals(language)
+        so_far.done = page.is_done
+    return so_far
 
 
-@router.get("/v1/sessions/{session}/transcript.txt")
-async def transcript_text(
-    so_far: Annotated[Transcript, Depends(transcript)],
-) -> PlainTextResponse:
-    """The same, one sentence a line."""
-    text = "".join(f"{sentence.text}\n" for sentence in so_far.sentences)
-    return PlainTextResponse(text, headers={"X-Content-Type-Options": "nosniff"})
+SoFar = Annotated[Transcript, Depends(transcript)]
+
+
+def _export(kind: str, media_type: str) -> Callable[[Callable[..., str]], object]:
+    class Export(Response):
+        def __init__(self, content: str, status_code: int = 200, **_: object) -> None:
+            super().__init__(content, status_code, {"X-Content-Type-Options": "nosniff"})
+
+    Export.media_type = f"{media_type}; charset=utf-8"
+    return router.get(f"/v1/sessions/{{session}}/transcript.{kind}", response_class=Export)
+
+
+@_export("txt", "text/plain")
+def transcript_text(so_far: SoFar) -> str:
+    """The same, one sentence a line, without those that are hidden."""
+    return "".join(f"{sentence.text}\n" for sentence in so_far.shown())
+
+
+@_export("srt", "application/x-subrip")
+def transcript_srt(so_far: SoFar) -> str:
+    """The same as SRT subtitles."""
+    return subtitles.render(so_far.shown(), so_far.language, "srt")
+
+
+@_export("vtt", "text/vtt")
+def transcript_vtt(so_far: SoFar) -> str:
+    """The same as WebVTT subtitles."""
+    return subtitles.render(so_far.shown(), so_far.language, "vtt")
 
 
 @router.get("/v1/sessions/{session}/transcript.{other}", include_in_schema=False)
 async def transcript_other() -> None:
-    raise RefusalError(Code.UNSUPPORTED, "no such transcript format; supported: txt, json")
+    fault = "no such transcript format; supported: txt, json, srt, vtt"
+    raise RefusalError(Code.UNSUPPORTED, fault)
 
 
 @router.get("/v1/latency")
@@ -111,13 +118,13 @@ async def latency(
     if session is not None:
         await backend.existing(session)
     counts = await backend.sessions.histogram(session, backend.clock(), window)
-    return Latency(stages=percentiles(counts))
+    return Latency(stages=percentiles(counts), erasure=erasure(counts))
 
 
 @router.get("/v1/sessions/{session}/latency/words")
 async def word_latency(
     backend: Shared,
-    session: str,
+    session: Id,
     offset: Annotated[int, Query(ge=0, le=limits.MAX_SEQ)] = 0,
     limit: Annotated[int, Query(ge=1, le=limits.MAX_PAGE_WORDS)] = 500,
 ) -> WordPage:
@@ -144,18 +151,3 @@ async def word_latency(
 async def languages(backend: Shared) -> Languages:
     pairs = await backend.pairs()
     return Languages(pairs=[Pair(source=s, target=t) for s in pairs for t in pairs[s]])
-
-
-@router.get("/healthz")
-async def health() -> dict[str, bool]:
-    """200 while this process serves."""
-    return {"alive": True}
-
-
-@router.get("/readyz")
-async def readiness(backend: Shared, response: Response) -> Readiness:
-    """200 once every stage has a live worker with its model loaded, and 503 until then."""
-    workers = await backend.sessions.workers(backend.clock())
-    ready = all(workers.values())
-    response.status_code = 200 if ready else 503
-    return Readiness(ready=ready, workers=workers)
