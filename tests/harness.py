@@ -51,11 +51,11 @@ def new_id():
 
 
 class Server:
-    def __init__(self, folder, *arguments):
+    def __init__(self, folder, *arguments, **variables):
         self.log = folder / f"{new_id()}.log"
         with self.log.open("w") as log:
             command = [*COMMAND, "serve", "--port=0", f"--data-dir={folder}", *arguments]
-            self.process = subprocess.Popen(command, stderr=log, env=ENVIRONMENT)
+            self.process = subprocess.Popen(command, stderr=log, env=ENVIRONMENT | variables)
         # The first start downloads and converts the models, so only pytest's timeout bounds it.
         while not (ready := re.search(r"ready at (\S+)\s", self.log.read_text())):
             assert self.process.poll() is None, self.log.read_text()

@@ -3,7 +3,7 @@ from pathlib import Path
 
 from redis import Redis
 
-from harness import Server, finals, finish, until
+from harness import Server, eventually, finals, finish, until
 
 
 def test_a_session_stored_in_format_1_carries_on(redis_url, tmp_path):
@@ -12,6 +12,8 @@ def test_a_session_stored_in_format_1_carries_on(redis_url, tmp_path):
         for line in (Path(__file__).parent / "format-1.jsonl").read_text("utf-8").splitlines():
             redis.execute_command(*json.loads(line))
     with Server(tmp_path, f"--redis={redis_url}") as server:
+        (listed,) = eventually(lambda: server.get("/v1/sessions").json()["sessions"])
+        assert (listed["id"], listed["targets"], listed["finished"]) == ("talk", ["de"], None)
         with server.speak("talk", "target=de&stream=mic") as socket:
             assert until(socket, "ready")[0]["seq"] == 2
             events = finish(socket)

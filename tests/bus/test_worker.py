@@ -132,6 +132,17 @@ def test_workers_share_the_partitions_and_hand_them_back(redis):
     assert len(two.held) == keys.PARTITIONS
 
 
+@pytest.mark.parametrize("count", [3, 5, 7, 16])
+def test_a_worker_that_joins_gets_its_share(redis, count):
+    workers = []
+    for _ in range(count):
+        workers.append(Leases(redis, "translator"))
+        for leases in workers * 3:
+            leases.renew(600_000)
+    shares = [len(leases.held) for leases in workers]
+    assert sum(shares) == keys.PARTITIONS and max(shares) - min(shares) <= 1
+
+
 def test_a_newer_format_is_refused(redis, redis_url):
     redis.set(keys.FORMAT_KEY, "2")
     with pytest.raises(UserError, match="format '2'"):

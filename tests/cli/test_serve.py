@@ -1,9 +1,13 @@
+import os
 import signal
 import sys
+import time
 
 import psutil
 import pytest
+from redis import Redis
 
+from decalage.bus import keys
 from harness import (
     PATIENCE_S,
     WORDS,
@@ -39,15 +43,18 @@ def test_no_process_is_left_behind(tmp_path, number):
         assert all(map(is_gone, children))
 
 
-def test_a_talk_outlives_killed_workers_and_a_restart(tmp_path):
+def test_a_talk_outlives_the_death_of_each_process_and_a_restart(tmp_path):
     with Server(tmp_path) as server, server.speak("talk", "target=de&stream=mic") as socket:
-        victims = {10: server.child("segmenter"), 30: server.child("translator")}
+        names = {10: "segmenter", 20: "redis-server", 30: "translator"}
+        victims = {seq: server.child(name) for seq, name in names.items()}
         for seq, word in enumerate(WORDS[:40]):
             say(socket, seq=seq, final=word, partial=WORDS[seq + 1])
             until(socket, "ack")
             if seq in victims:
                 victims[seq].kill()
         until(socket, "captions", lambda event: finals([event], "de"))
+        server.child("ingest").kill()
+        eventually(lambda: server.get("/readyz").is_success)
     with Server(tmp_path) as server, server.speak("talk", "target=de&stream=mic") as socket:
         assert until(socket, "ready")[0]["seq"] == 39
         for seq, word in list(enumerate(WORDS))[35:]:
@@ -55,6 +62,40 @@ def test_a_talk_outlives_killed_workers_and_a_restart(tmp_path):
         events = finish(socket)
     assert plain(sentence["text"] for sentence in finals(events, "en")) == WORDS
     assert [s["index"] for s in finals(events, "de")] == [s["index"] for s in finals(events, "en")]
+
+
+def test_sigterm_drains_what_was_acknowledged(tmp_path, redis_url):
+    with Server(tmp_path, f"--redis={redis_url}") as server:
+        with server.speak("talk", "target=de") as socket:
+            say(socket, final=" ".join(WORDS * 5))
+            say(socket, type="end", seq=1)
+            until(socket, "ack")
+        server.process.terminate()
+        assert server.process.wait(PATIENCE_S) == 0
+    with Redis.from_url(redis_url) as redis:
+        assert redis.lindex(keys.log("talk"), -1) == b'{"type":"done"}'
+
+
+def test_timings_are_right_on_hosts_whose_clocks_are_wrong(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import sys, time\n"
+        "skew = {'ingest': -3600, 'segmenter': 86400}.get(sys.orig_argv[3], 7200)\n"
+        "wall, steady = time.time, time.monotonic\n"
+        "time.time, time.monotonic = lambda: wall() + skew, lambda: steady() + abs(skew)\n"
+    )
+    path = os.pathsep.join([str(tmp_path), *filter(None, [os.environ.get("PYTHONPATH")])])
+    with Server(tmp_path, PYTHONPATH=path) as server:
+        before = time.time()
+        with server.speak("talk", "target=de") as socket:
+            say(socket, final="Good morning.")
+            finish(socket)
+        after = time.time()
+        words = server.get("/v1/sessions/talk/latency/words").json()["words"]
+    assert len(words) == 2
+    for word in words:
+        ms = word["stages_ms"]
+        assert before < word["arrived"] < word["arrived"] + ms["final_caption"] / 1000 < after
+        assert max(ms.values()) == ms["final_caption"]
 
 
 def test_a_redis_of_ones_own_and_no_torch_in_any_service(tmp_path, redis_url):

@@ -6,7 +6,7 @@ import jsonschema
 import pytest
 from websockets.exceptions import ConnectionClosed
 
-from harness import WORDS, eventually, finals, finish, new_id, plain, say, until
+from harness import WORDS, close_of, eventually, finals, finish, new_id, plain, say, texts, until
 
 EVENTS = json.loads((Path(__file__).parents[2] / "proto" / "events.schema.json").read_text())
 
@@ -77,6 +77,11 @@ def test_bad_messages_are_named_and_lose_nothing(server):
         ("a", "source=de&target=fr", "unsupported_language", "en to de, fr, ro"),
         ("a", "source=klingonese", "unsupported_language", "BCP 47"),
         ("a", "targets=de", "invalid_request", "supported: source, target"),
+        ("a", "steadiness=6", "invalid_request", "0, 1, 2, 3, 4, 5"),
+        ("a", "format=siri", "invalid_request", "vosk"),
+        ("a", "room=a/b", "invalid_request", "room's name"),
+        ("a", "resume=true", "invalid_request", "stream"),
+        ("a", "after=0.b", "invalid_request", "cursor"),
         ("a", "after=99", "invalid_request", "cursor"),
         ("a:b", "", "invalid_request", "1 to 64"),
         ("a%0A", "", "invalid_request", "1 to 64"),
@@ -118,10 +123,53 @@ def test_a_newer_speaker_replaces_the_older(server):
             until(new, "ready")
             with suppress(ConnectionClosed):
                 say(old, final="stale")
-            assert until(old, "error")[-1]["code"] == "replaced"
+            assert close_of(old) == ("replaced", 4409)
             say(new, final="fresh")
             finish(new)
     assert server.transcript(session) == ["Fresh."]
+
+
+def test_resuming_changes_nothing_and_yields_to_another_speaker(server):
+    session, again = new_id(), "stream=mic&resume=true"
+    with server.speak(session, "stream=mic&target=de") as old:
+        say(old, type="configure", seq=1, targets=["fr"])
+        until(old, "ack")
+        with server.speak(session, again) as new:
+            ready = until(new, "ready")[0]
+            assert (ready["targets"], ready["seq"]) == (["fr"], 1)
+            for socket in (old, new):
+                say(socket, seq=2, final="Once.")
+                until(socket, "ack")
+            with server.speak(session, "stream=spare") as spare:
+                until(spare, "ready")
+                assert close_of(new) == ("replaced", 4409)  # though it sent nothing more
+                with server.speak(session, again) as late:
+                    assert close_of(late) == ("replaced", 4409)
+                finish(spare)
+    with server.speak(session, "stream=spare&resume=true") as spare:  # it may have missed `done`
+        assert texts(until(spare, "done")) == ["Once."]
+
+
+def test_a_recognisers_own_results_are_taken(server):
+    with server.speak(new_id(), "format=vosk") as socket:
+        for frame in ('{"partial": "Good"}', "[", '{"text": "Good night."}'):
+            socket.send(frame)
+        events = finish(socket)
+    assert texts(events) == ["Good night."]
+    assert ["vosk" in event["message"] for event in events if event["type"] == "error"] == [True]
+
+
+def test_a_new_source_is_checked_with_the_targets_and_the_session_follows_it(server):
+    session = new_id()
+    with server.speak(session, "target=de") as socket:
+        say(socket, type="configure", source="fr")
+        assert "cannot translate fr to 'de'" in until(socket, "error")[-1]["message"]
+        say(socket, type="configure", seq=1, source="de-CH")
+        until(socket, "ack")
+    with server.speak(session) as socket:
+        assert until(socket, "ready")[0]["source"] == "de"
+    stored = server.get(f"/v1/sessions/{session}").json()
+    assert (stored["source"], stored["targets"], stored["languages"]) == ("de", [], ["de", "en"])
 
 
 def test_a_finished_session_takes_no_more(server):

@@ -3,7 +3,7 @@
 import time
 from typing import Any
 
-from redis import Redis, RedisError, asyncio
+from redis import BusyLoadingError, Redis, RedisError, asyncio
 from redis.asyncio.retry import Retry as AsyncRetry
 from redis.backoff import ConstantBackoff, NoBackoff
 from redis.retry import Retry
@@ -25,7 +25,10 @@ def connect(url: str) -> Redis:
     try:
         # A retry after a lost reply would store a command twice.
         redis: Redis = Redis.from_url(url, retry=Retry(NoBackoff(), 0), **_OPTIONS)
-        redis.set(keys.FORMAT_KEY, keys.FORMAT, nx=True)
+        loading = Retry(ConstantBackoff(_RETRY_S), -1, (BusyLoadingError,))
+        loading.call_with_retry(
+            lambda: redis.set(keys.FORMAT_KEY, keys.FORMAT, nx=True), lambda _: None
+        )
         stored = redis.get(keys.FORMAT_KEY)
     except (RedisError, ValueError) as error:
         raise UserError(f"cannot use Redis: {error}") from error

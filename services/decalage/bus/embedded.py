@@ -18,6 +18,9 @@ def server_command(data_dir: Path, socket: Path, fsync: str = "always") -> list[
         "dir": str(data_dir),
         "appendonly": "yes",
         "appendfsync": fsync,
+        # A restart replays the file's end command by command, so that is kept short.
+        "auto-aof-rewrite-min-size": "8mb",
+        "auto-aof-rewrite-percentage": "50",
         "save": "",
         "logfile": "redis.log",
         "loglevel": "warning",

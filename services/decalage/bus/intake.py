@@ -18,8 +18,8 @@ from decalage.protocol.words import split_words
 _COMMON = """
 local settings, inbox, backlog, sessions, live, room = unpack(KEYS)
 local a = cjson.decode(ARGV[1])
-local speaker, ended, step, stream, last = unpack(
-  redis.call('HMGET', settings, 'connection', 'ended', 'step', 'stream', a.seq_field))
+local speaker, ended, step, last = unpack(
+  redis.call('HMGET', settings, 'connection', 'ended', 'step', a.seq_field))
 
 local function answer(refusal)
   local weight = 0
@@ -34,18 +34,14 @@ local function queue()
   for name, value in pairs(a.fields) do redis.call('HSET', settings, name, value) end
 end
 
-local function take_over()
-  redis.call('HSET', settings, 'connection', a.connection, 'stream', a.stream)
-  redis.call('PUBLISH', a.channel, a.session)
-end
-
 if step == a.step then return answer() end
 """
 
 _OPEN = """
 if ended then return answer('session_finished') end
 if a.stream == '' then redis.call('HDEL', settings, a.seq_field) last = false end
-take_over()
+redis.call('HSET', settings, 'connection', a.connection, 'stream', a.stream)
+redis.call('PUBLISH', a.channel, a.session)
 queue()
 redis.call('HSETNX', settings, 'opened', a.now)
 redis.call('ZADD', sessions, 'NX', a.now, a.session)
@@ -55,13 +51,6 @@ if room and redis.call('HSETNX', settings, 'room', a.room) == 1 then
   redis.call('ZADD', room, math.max(a.now, latest + 0.001), a.session)
   redis.call('PUBLISH', a.channel, room)
 end
-return answer()
-"""
-
-_RESUME = """
-if not speaker then return answer('not_found') end
-if stream ~= a.stream then return answer('replaced') end
-take_over()
 return answer()
 """
 
@@ -121,17 +110,11 @@ class Intake:
     def __init__(self, redis: AsyncRedis, clock: Clock) -> None:
         self._redis = redis
         self._clock = clock
-        self._scripts = {
-            s: redis.register_script(_COMMON + s) for s in (_OPEN, _RESUME, _STORE, _END)
-        }
+        self._scripts = {s: redis.register_script(_COMMON + s) for s in (_OPEN, _STORE, _END)}
 
     async def open(self, connection: Connection, message: Open, room: str | None) -> Stored:
         """Start the session or take it over, and put it in `room` unless it is in one."""
         return await self._run(_OPEN, connection, self._update(message), room)
-
-    async def resume(self, connection: Connection) -> Stored:
-        """Take the session back unchanged, unless another stream has spoken into it since."""
-        return await self._run(_RESUME, connection, self._update(End()))
 
     async def store(self, connection: Connection, message: Update | Segments) -> Stored:
         """Queue `message` for its stage, unless its `seq` is already stored."""

@@ -29,7 +29,11 @@ class Settings:
     """Whether it has had its `end`."""
     finished: float | None
     """When its last caption was stored."""
-    streams: list[str]
+    connection: str
+    stream: str | None
+    """These two are of the speaker that connected last."""
+    seqs: dict[str, int]
+    """Each stream's last."""
 
     @classmethod
     def read(cls, fields: dict[str, str]) -> Self:
@@ -42,7 +46,9 @@ class Settings:
             opened=float(fields["opened"]) if "opened" in fields else None,
             ended="ended" in fields,
             finished=float(fields["finished"]) if "finished" in fields else None,
-            streams=[name.removeprefix("seq:") for name in fields if name.startswith("seq:")],
+            connection=fields["connection"],
+            stream=fields.get("stream"),
+            seqs={name[4:]: int(seq) for name, seq in fields.items() if name.startswith("seq:")},
         )
 
 

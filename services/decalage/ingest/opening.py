@@ -4,7 +4,7 @@ import secrets
 import time
 from dataclasses import dataclass
 
-from decalage.bus.intake import Connection
+from decalage.bus.intake import REFUSALS, Connection
 from decalage.bus.sessions import Settings
 from decalage.ingest.backend import Backend
 from decalage.protocol import limits
@@ -71,15 +71,20 @@ async def open_session(backend: Backend, connection: Connection, wish: Wish) -> 
     return Ready(session=session, source=source, targets=targets, seq=stored.seq)
 
 
-async def resume_session(backend: Backend, connection: Connection) -> Ready:
-    """Carry on after a dropped connection, with the session as it was left."""
-    if not connection.stream:
+async def resume_session(backend: Backend, session: str, stream: str) -> tuple[Connection, Ready]:
+    """Carry on after a dropped connection, with the session as it was left.
+
+    It joins the old connection and replaces nothing, so an attempt that the client gave up on can
+    do no harm by arriving late. Their `seq` keeps the two sockets' messages from doubling.
+    """
+    if not stream:
         raise RefusalError(Code.INVALID_REQUEST, "resume needs the stream's name")
-    settings = await backend.existing(connection.session)
-    stored = await backend.intake.resume(connection)
-    return Ready(
-        session=connection.session, source=settings.source, targets=settings.targets, seq=stored.seq
-    )
+    settings = await backend.existing(session)
+    if settings.stream != stream:
+        raise RefusalError(Code.REPLACED, REFUSALS[Code.REPLACED])
+    seq = settings.seqs.get(stream)
+    ready = Ready(session=session, source=settings.source, targets=settings.targets, seq=seq)
+    return Connection(session, stream, settings.connection), ready
 
 
 def check_languages(settings: Settings, languages: list[str]) -> None:
@@ -91,7 +96,7 @@ def check_languages(settings: Settings, languages: list[str]) -> None:
 def _check_return(settings: Settings, connection: Connection, room: str | None) -> None:
     if room and settings.room not in (None, room):
         raise RefusalError(Code.INVALID_REQUEST, f"this session is in room {settings.room}")
-    if len({*settings.streams, connection.stream} - {""}) > limits.MAX_SESSION_STREAMS:
+    if len({*settings.seqs, connection.stream} - {""}) > limits.MAX_SESSION_STREAMS:
         fault = f"a session has at most {limits.MAX_SESSION_STREAMS} named streams"
         raise RefusalError(Code.TOO_LARGE, fault)
 

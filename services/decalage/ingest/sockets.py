@@ -88,14 +88,15 @@ async def _speak(
     given = query.given
     feed = Feed(socket, backend, () if query.choice("captions", "all", "none") == "none" else None)
     connection = Connection(session, given.get("stream", ""))
-    speaker = Speaker(backend, connection, feed, query.adapter())
+    adapter = query.adapter()
     steadiness = query.choice("steadiness", *map(str, range(FINALS_ONLY + 1)))
     if query.choice("resume", "true", "false") == "true":
-        ready = await opening.resume_session(backend, connection)
+        connection, ready = await opening.resume_session(backend, session, connection.stream)
     else:
         level = int(steadiness) if steadiness else None
         wish = opening.Wish(given.get("source"), given.getlist("target"), level, room)
         ready = await opening.open_session(backend, connection, wish)
+    speaker = Speaker(backend, connection, feed, adapter)
 
     async def listen() -> None:
         async with aclosing(pacing.read_ahead(pacing.frames(socket))) as frames:
