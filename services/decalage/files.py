@@ -1,10 +1,13 @@
 """Reads the files that commands are given."""
 
+import io
+import json
 import lzma
+import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
@@ -13,22 +16,23 @@ from decalage.protocol.messages import explain
 
 Record = TypeVar("Record", bound=BaseModel)
 
+# What a log captured from a terminal has around its text.
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+
 
 def read_lines(file: str | Path) -> list[str]:
-    """The lines of a UTF-8 file, which may be `.xz`, or of standard input for `-`."""
-    opener: Any = lzma.open if Path(file).suffix == ".xz" else open
+    """The lines of a UTF-8 or UTF-16 file, which may be `.xz`, or of standard input for `-`."""
     try:
-        with opener(
-            sys.stdin.fileno() if file == "-" else file, "rt", encoding="utf-8-sig"
-        ) as text:
-            lines = [line.rstrip("\n") for line in text]
-    except (OSError, EOFError, lzma.LZMAError) as error:
+        data = sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes()
+        data = lzma.decompress(data) if Path(file).suffix == ".xz" else data
+        text = data.decode(json.detect_encoding(data))
+    except (OSError, lzma.LZMAError) as error:
         raise UserError(f"cannot read {file}: {getattr(error, 'strerror', error)}") from error
     except UnicodeDecodeError as error:
         raise UserError(f"{file} is not UTF-8 text; save it as UTF-8") from error
-    if any("\0" in line for line in lines):
+    if "\0" in text:
         raise UserError(f"{file} is not UTF-8 text; save it as UTF-8")
-    return lines
+    return [line.rstrip("\n") for line in io.StringIO(_COLOUR.sub("", text), newline=None)]
 
 
 def parse_lines(file: str | Path, lines: Sequence[str], kind: type[Record]) -> list[Record]:

@@ -1,35 +1,50 @@
 """The `replay` command."""
 
 import asyncio
-import sys
-import uuid
 from typing import Annotated
 
 from typer import Option
 
-from decalage.cli import options
+from decalage.cli import options, speaking
 from decalage.errors import UserError
 from decalage.loopback import DEFAULT_URL
 
 
 def replay(
     file: options.File,
-    to: Annotated[list[str] | None, Option(help="A target language; may be repeated")] = None,
+    to: speaking.Targets = None,
     source: options.Source = "en",
+    kind: Annotated[
+        str | None,
+        Option(
+            "--format", help="replay, text or a recogniser's name, if the file does not show it"
+        ),
+    ] = None,
     speed: options.Speed = 1.0,
-    session: Annotated[str | None, Option(help="The session's id; a new one by default")] = None,
-    url: Annotated[str, Option(envvar="DECALAGE_URL")] = DEFAULT_URL,
-    token: options.Token = None,
+    glossary: speaking.GlossaryFile = None,
+    steadiness: speaking.Steadiness = None,
+    session: speaking.Session = None,
+    room: speaking.Room = None,
+    url: speaking.Url = DEFAULT_URL,
+    token: speaking.Token = None,
 ) -> None:
-    """Stream a replay file or plain text to a server, and print the final captions."""
-    from decalage.cli.playing import play
+    """Stream a replay file, a recogniser's log or plain text to a server; print the captions."""
+    from decalage.cli.playing import paced, speak
     from decalage.client import Speaker
-    from decalage.ingest.recording import read_recording
+    from decalage.formats.logs import read_log
+    from decalage.glossaries import read_glossary
 
-    recording = read_recording(file)
+    terms = read_glossary(glossary) if glossary else None
+    recording = read_log(file, kind)
     if not recording:
         raise UserError(f"{file} is empty")
-    session = session or f"replay-{uuid.uuid4().hex[:8]}"
-    print(f"Session {session}: {len(recording)} hypotheses", file=sys.stderr)
-    speaker = Speaker(session, source=source, targets=to or (), url=url, token=token)
-    asyncio.run(play(speaker, recording, speed))
+    speaker = Speaker(
+        speaking.session_for("replay", session, room),
+        room=room,
+        source=source,
+        targets=to or (),
+        steadiness=steadiness,
+        url=url,
+        token=token,
+    )
+    asyncio.run(speak(speaker, paced(recording, speed), terms, note=f"{len(recording)} hypotheses"))

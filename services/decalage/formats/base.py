@@ -13,7 +13,7 @@ from decalage.protocol.messages import CLIENT_MESSAGE, ClientMessage, explain
 
 Time = Annotated[float, Field(allow_inf_nan=False)]
 
-_LINE = re.compile(r"[ \t]*(?:(\d{1,15}\.\d+)[ \t]+)?(\d{1,15})[ \t]+(\d{1,15})(?:[ \t](.*))?")
+_LINE = re.compile(r"\s*(?:(\d{1,15}\.\d+)\s+)?(\d{1,15})\s+(\d{1,15})(?:\s(.*))?")
 
 
 def plain_key(key: str) -> str:
