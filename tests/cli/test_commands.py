@@ -8,7 +8,7 @@ import pytest
 
 from decalage.cli.demo import TALK
 from decalage.ingest.recording import read_recording
-from harness import WORDS, new_id, plain, run
+from harness import COMMAND, ENVIRONMENT, WORDS, eventually, finish, new_id, plain, run, say
 
 
 def as_saved_on_windows(path, text):
@@ -35,6 +35,58 @@ def test_replay_plays_a_file_saved_on_windows(server, tmp_path):
     assert server.transcript(session) == ["Thank you."]
 
 
+def test_replay_takes_a_recognisers_log_a_room_and_a_glossary(server, tmp_path):
+    frames = [{"partial": "Hello"}, {"text": "Hello, Anna."}, {"text": "Thank you."}]
+    log = as_saved_on_windows(tmp_path / "vosk.log", "\n".join(map(json.dumps, frames)))
+    glossary = as_saved_on_windows(tmp_path / "terms.csv", "source;de\nAnna;\n")
+    room = new_id()
+    options = f"--speed=0 --steadiness=5 --glossary={glossary} --room={room} --url={server.url}"
+    result = run("replay", log, *options.split())
+    assert (result.returncode, result.stdout) == (0, "Hello, Anna.\nThank you.\n")
+    [session] = server.get(f"/v1/rooms/{room}").json()["sessions"]
+    assert f"Session {session}:" in result.stderr
+
+
+def test_follow_keeps_a_rooms_last_lines_in_a_file_and_honours_edits(server, tmp_path):
+    file, room = tmp_path / "captions.txt", new_id()
+    options = f"--room={room} --language=en --width=20 --clear-after=0 --url={server.url}"
+
+    def comes_to_hold(text):
+        eventually(lambda: file.exists() and file.read_text(encoding="utf-8") == text)
+
+    with subprocess.Popen([*COMMAND, "follow", file, *options.split()], env=ENVIRONMENT) as process:
+        try:
+            comes_to_hold("")
+            with server.socket(f"/v1/rooms/{room}/hypotheses") as socket:
+                say(socket, final="Good morning, everyone. Thank you.")
+                session = finish(socket)[0]["session"]
+            comes_to_hold("everyone.\nThank you.")
+            server.request("PUT", f"/v1/sessions/{session}/sentences/1", json={"hidden": True})
+            comes_to_hold("Good morning,\neveryone.")
+            with server.socket(f"/v1/rooms/{room}/hypotheses") as socket:
+                say(socket, partial="Hello, café owners")
+                comes_to_hold("Hello, café owners")
+                finish(socket)
+        finally:
+            process.terminate()
+
+
+def test_follow_empties_the_file_in_a_silence_and_stops_with_its_session(server, tmp_path):
+    file, session = tmp_path / "captions.txt", new_id()
+    options = f"--session={session} --to=en --clear-after=1 --no-drafts --url={server.url}"
+    with (
+        server.speak(session) as socket,
+        subprocess.Popen([*COMMAND, "follow", file, *options.split()], env=ENVIRONMENT) as process,
+    ):
+        say(socket, final="Good morning, everyone.", partial="Thank you.")
+        try:
+            eventually(lambda: file.exists() and file.read_text() == "Good morning, everyone.")
+            eventually(lambda: file.read_text() == "")
+        finally:
+            finish(socket)
+    assert (process.returncode, file.read_text()) == (0, "Thank you.")
+
+
 def test_punctuate_ignores_how_the_file_was_saved(tmp_path):
     clean = run("punctuate", "-", stdin=" ".join(WORDS)).stdout
     assert plain([clean]) == WORDS and clean.endswith("\nThank you very much.\n")
@@ -54,12 +106,17 @@ def test_translate_keeps_lines_and_blank_lines(tmp_path):
         ("translate {file} --to=ja", b"Hi.", "en to de, fr, ro"),
         ("translate {file} --to=de --passes=2", b"Hi.", "--passes 1"),
         ("punctuate {file}.missing", b"", "No such file"),
-        ("punctuate {file}", "café".encode("utf-16"), "not UTF-8"),
+        ("punctuate {file}", "café".encode("cp1252"), "not UTF-8"),
         ("punctuate {file}", b"a" * 2000, "at most 1000 characters"),
         ("replay {file} --url={url}", b'{"at": 0}\n\n{"at": 1, "final": 5}', "line 3: final"),
         ("replay {file} --url={url}", b'{"final": "hi"}', "line 1: at"),
         ("replay {file} --url={url} --to=ja", b"hi", "en to de, fr, ro"),
         ("replay {file} --url={url}", b"\n", "is empty"),
+        ("replay {file} --url={url} --glossary={file}", b"hi", "needs a header of source"),
+        ("replay {file} --url={url} --format=vosk", b"hi", "line 1: cannot read this as vosk"),
+        ("listen {file} --url={url}", b"hi", "as audio"),
+        ("follow {file} --language=de --url={url}", b"", "either --session or --room"),
+        ("follow {file}/in --to=de --room=a --url={url}", b"", "cannot write"),
         ("replay {file} --url=nonsense", b"hi", "cannot reach nonsense"),
     ],
 )

@@ -7,7 +7,19 @@ import sys
 import typer
 from pydantic import ValidationError
 
-from decalage.cli import demo, evaluate, replay, services, texts, train, workers
+from decalage.cli import (
+    demo,
+    evaluate,
+    follow,
+    health,
+    listen,
+    models,
+    replay,
+    services,
+    texts,
+    train,
+    workers,
+)
 from decalage.errors import UserError
 from decalage.protocol.codes import RefusalError
 from decalage.protocol.messages import explain
@@ -21,15 +33,19 @@ app = typer.Typer(
 for command in (
     demo.demo,
     services.serve,
+    listen.listen,
     replay.replay,
+    follow.follow,
     texts.punctuate,
     texts.translate,
     evaluate.evaluate,
     services.ingest,
     workers.segmenter,
     workers.translator,
+    health.health,
 ):
     app.command()(command)
+app.add_typer(models.app, name="models")
 app.add_typer(train.app, name="train")
 
 
