@@ -19,6 +19,7 @@ def demo(
     to: Annotated[list[str], Option(help="de, fr or ro; may be repeated")] = ["de"],  # noqa: B006
     speed: options.Speed = 1.0,
     port: Annotated[int, Option(min=0, max=65535, help="0 takes a free one")] = 0,
+    stay: Annotated[bool, Option(help="Keep the pages up after the talk, until Ctrl-C")] = False,
 ) -> None:
     """Start everything, play a short recorded talk and show its captions live."""
     from http.client import HTTPConnection
@@ -36,9 +37,11 @@ def demo(
     ):
         print(
             "This talk is synthetic speech as a real recogniser heard it, mistakes included.\n"
-            "While it plays:\n"
-            f"  {running.url}/v1/sessions/demo/transcript.txt?language={to[0]}\n"
-            f"  {running.url}/v1/latency\n",
+            f"{'Open these pages' if stay else 'While it plays (--stay keeps them up after it)'}:\n"
+            f"  captions   {running.url}/view?session=demo&language={to[0]}&original=on\n"
+            f"  overlay    {running.url}/overlay?session=demo&language={to[0]}\n"
+            f"  dashboard  {running.url}/dashboard?session=demo\n"
+            f"  your turn  {running.url}/speak\n",
             file=sys.stderr,
         )
         speaker = Speaker("demo", targets=to, url=running.url)
@@ -51,3 +54,6 @@ def demo(
         for name in _STAGES:
             row = stages[name]
             print(f"{name:20}{row['p50_ms']:8.0f}{row['p95_ms']:8.0f}", file=sys.stderr)
+        if stay:
+            print("\nThe pages stay up until Ctrl-C.", file=sys.stderr)
+            running.supervise()
