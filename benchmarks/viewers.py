@@ -56,9 +56,9 @@ async def measure(cluster, viewers, words):
         talk = await stack.enter_async_context(Speaker(session, targets=["de"], url=cluster.url))
         before = cluster.cpu_s()["ingest"]
         for position in range(words):
-            await asyncio.sleep(WORD_S)
             sent.append(time.monotonic())
             await talk.send(SPEECH[position % len(SPEECH)])
+            await asyncio.sleep(WORD_S)
         await talk.end()
         resident_mb = cluster.resident_mb()["ingest"]
         lags_ms = [1000 * (captioned_at(frames) - sent) for frames in await listening]

@@ -61,6 +61,7 @@ def test_a_server_that_is_behind_refuses_new_sessions(small):
         error = until(stack.enter_context(small.speak("late")), "error")[0]
         assert error["code"] == "full" and "segmenter is" in error["message"]
         assert not redis.exists(keys.settings("late"))
+    eventually(lambda: not small.get("/v1/status").json()["backlog"]["segmenter"])
 
 
 def test_an_abandoned_session_is_flushed_closed_and_in_time_removed(small):
@@ -102,7 +103,7 @@ def test_a_fast_sender_is_held_while_the_workers_are_behind_and_loses_nothing(se
                 for seq in range(len(lines) // 4):
                     say(other, seq=seq, type="configure", steadiness=1)
                     until(other, "ack")
-            assert int(redis.hget(keys.backlog(session), "segmenter")) < 1.2 * pacing.ALONE_WORDS
+            assert int(redis.hget(keys.backlog(session), "segmenter")) < 2 * pacing.ALONE_WORDS
         finally:
             segmenter.resume()
         assert texts(finish(socket)) == lines

@@ -59,7 +59,7 @@ def test_a_live_talk_overtakes_a_long_text_which_goes_when_its_client_does(serve
         ({"text": "Hi.", "target": "en"}, 400, "both en"),
         ({"text": "a" * 1001, "target": "de"}, 400, "1000 characters"),
         ({"text": "a " * 2501, "target": "de"}, 413, "5000 characters"),
-        ({"text": "No!\n" * 10_001, "target": "de"}, 413, "10000 sentences"),
+        ({"text": "No!\n" * 5001, "target": "de"}, 413, "5000 sentences"),
         ({"text": "a " * 100_001, "target": "de"}, 400, "200000 characters"),
     ],
 )

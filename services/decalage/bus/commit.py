@@ -93,7 +93,8 @@ class Commit:
                 self._add("RPUSH", keys.log(session), event.model_dump_json())
             if isinstance(event, Done):
                 self._finish(session)
-        if turn.events:
+        # Whoever feeds a whole text waits for the backlog to go, with or without captions.
+        if turn.events or session.startswith(keys.TEXT_PREFIX):
             self._add("PUBLISH", keys.CHANGES, session)
 
     def settle(self, session: str) -> None:

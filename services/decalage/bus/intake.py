@@ -90,7 +90,9 @@ class Connection:
 class Stored:
     seq: int | None
     """The stream's last."""
+    weight: int
     backlog: int
+    """The weight of all that the session has waiting."""
 
 
 def weight_of(message: Update | Segments) -> int:
@@ -101,9 +103,11 @@ def weight_of(message: Update | Segments) -> int:
         )
     if not isinstance(message.message, Hypothesis):
         return 1
-    final, partial = message.message.final, message.message.partial
-    flexible = len(partial) // (1000 if isinstance(partial, str) else 100)
-    return 1 + flexible + len(split_words(final) if isinstance(final, str) else final)
+    final, partial = (
+        part if isinstance(part, str) else " ".join(timed.word for timed in part)
+        for part in (message.message.final, message.message.partial)
+    )
+    return 1 + len(split_words(final)) + len(partial) // 1000
 
 
 class Intake:
@@ -143,7 +147,7 @@ class Intake:
         session = by.session
         stage: Stage = "segmenter" if isinstance(entry, Update) else "translator"
         message = entry.message if isinstance(entry, Update) else None
-        seq = getattr(message, "seq", None)
+        seq, weight = getattr(message, "seq", None), weight_of(entry)
         arguments: dict[str, Any] = {
             "session": session,
             "connection": by.id,
@@ -154,7 +158,7 @@ class Intake:
             "seq": "" if seq is None else str(seq),
             "stage": stage,
             "weight_field": keys.WEIGHT,
-            "weight": str(weight_of(entry)),
+            "weight": str(weight),
             "fields": _settings(message),
             "now": repr(self._clock()),
             "channel": keys.CHANGES,
@@ -168,7 +172,7 @@ class Intake:
         )
         if refusal:
             raise RefusalError(Code(refusal), REFUSALS[refusal])
-        return Stored(int(last) if last else None, backlog)
+        return Stored(int(last) if last else None, weight, backlog)
 
 
 def _settings(message: object) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """Puts the ingest service together and serves it."""
 
 import asyncio
+import gc
 import resource
 import socket
 from collections.abc import AsyncIterator
@@ -85,4 +86,5 @@ def serve(listener: socket.socket, redis_url: str, policy: Policy) -> None:
         ws_ping_timeout=None,
         timeout_graceful_shutdown=2,
     )
+    gc.freeze()  # a full collection would otherwise walk every module, and hold up every socket
     uvicorn.Server(config).run([listener])

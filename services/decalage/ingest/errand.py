@@ -4,7 +4,7 @@ import asyncio
 import time
 import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 
 from fastapi import Request
 
@@ -21,7 +21,8 @@ ALONE_WORDS = 600
 SHARED_WORDS = 40
 # How long the workers may take over one piece, which includes loading a model.
 PATIENCE_S = 300.0
-POLL_S = 0.02
+# How often a request that waits looks whether its client is still there.
+POLL_S = 0.5
 
 
 class Errand:
@@ -65,18 +66,16 @@ class Errand:
 
     async def _until(self, condition: Callable[[], Awaitable[bool]]) -> None:
         changed, began = asyncio.Event(), time.monotonic()
-        kept = began
         with self._backend.changes.watch(self.session, changed.set):
             while not await condition():
                 if await self._request.is_disconnected():
                     raise RefusalError(Code.UNAVAILABLE, "the client has gone")
                 if time.monotonic() - began > PATIENCE_S:
                     raise RefusalError(Code.UNAVAILABLE, "the workers did not answer; see /readyz")
-                if time.monotonic() - kept > 1:
-                    await self._backend.intake.keep_text(self._connection)
-                    kept = time.monotonic()
-                with suppress(TimeoutError):
+                try:
                     await asyncio.wait_for(changed.wait(), POLL_S)
+                except TimeoutError:
+                    await self._backend.intake.keep_text(self._connection)
                 changed.clear()
 
 

@@ -6,6 +6,7 @@ from collections.abc import AsyncGenerator, AsyncIterator
 
 from fastapi import WebSocket
 
+from decalage.bus.intake import Stored
 from decalage.ingest.backend import Backend
 from decalage.protocol import limits
 
@@ -18,14 +19,18 @@ BURST_S = 2.0
 READ_AHEAD_CHARACTERS = 8 << 20
 _FRAME_OVERHEAD = 100
 
-# A session's backlog, in words, past which each of its frames is held: alone, and beside others.
+# Each of these counts a message as one word more than it makes final.
+# Nobody speaks this fast for this long, so a live speaker is not held for a busy worker.
+SPEECH_WORDS_A_SECOND = 60
+SPEECH_BURST_S = 4.0
+# The backlog past which a faster sender's frames are held: alone, and beside other speakers.
 ALONE_WORDS = 1_000
-SHARED_WORDS = 150
+SHARED_WORDS = 40
 # A longer hold would pass for silence, and close a sentence.
 LONGEST_HOLD_S = 1.0
-# Past this, nothing more is taken until the workers catch up.
+# Past this, nothing more is taken from anyone until the workers catch up with the session.
 MOST_WORDS = 20_000
-POLL_S = 0.02
+POLL_S = 0.01
 
 
 async def frames(socket: WebSocket) -> AsyncIterator[Frame]:
@@ -68,12 +73,28 @@ async def read_ahead(source: AsyncIterator[Frame]) -> AsyncGenerator[Frame]:
         reader.cancel()
 
 
-async def hold(backend: Backend, session: str, backlog: int) -> None:
-    """Wait while the session has more than its share of work queued."""
-    if backlog <= SHARED_WORDS:
-        return
-    allowed = ALONE_WORDS if await backend.registry.attended() <= 1 else SHARED_WORDS
-    until = time.monotonic() + LONGEST_HOLD_S
-    while backlog > (allowed if time.monotonic() < until else MOST_WORDS):
-        await asyncio.sleep(POLL_S)
-        backlog = await backend.intake.backlog(session)
+class Throttle:
+    """Keeps one session from queueing more than its share of work."""
+
+    def __init__(self, backend: Backend, session: str) -> None:
+        self._backend = backend
+        self._session = session
+        self._backlog = 0
+        self._due = 0.0
+        """When speech would have got through all that has been stored."""
+
+    def note(self, stored: Stored) -> None:
+        now = time.monotonic()
+        due = max(self._due, now - SPEECH_BURST_S) + stored.weight / SPEECH_WORDS_A_SECOND
+        self._backlog, self._due = stored.backlog, min(due, now + LONGEST_HOLD_S)
+
+    async def wait(self) -> None:
+        allowed = SHARED_WORDS
+        if self._is_over(allowed) and await self._backend.registry.attended() <= 1:
+            allowed = ALONE_WORDS
+        while self._is_over(allowed):
+            await asyncio.sleep(POLL_S)
+            self._backlog = await self._backend.intake.backlog(self._session)
+
+    def _is_over(self, allowed: int) -> bool:
+        return self._backlog > (allowed if time.monotonic() < self._due else MOST_WORDS)

@@ -28,12 +28,11 @@ class Speaker:
         self._connection = connection
         self._feed = feed
         self._adapter = adapter
-        self._backlog = 0
+        self._throttle = pacing.Throttle(backend, connection.session)
 
     async def take(self, frame: pacing.Frame) -> None:
         """Handle one frame. Raises only if the connection must end."""
-        await pacing.hold(self._backend, self._connection.session, self._backlog)
-        self._backlog = 0
+        await self._throttle.wait()
         arrived = self._backend.clock()
         try:
             messages = self._read(frame)
@@ -62,7 +61,7 @@ class Speaker:
             if refusal.code in (Code.REPLACED, Code.NOT_FOUND):
                 raise
             return Error(code=refusal.code, message=str(refusal), seq=message.seq)
-        self._backlog = stored.backlog
+        self._throttle.note(stored)
         return None if message.seq is None or stored.seq is None else Ack(seq=stored.seq)
 
     async def _checked(self, message: Configure) -> Configure:
