@@ -2,7 +2,7 @@
 
     uv run python benchmarks/limits.py
 
-It fails if an outcome is not the documented one, takes over two minutes, or costs a service its life.
+It fails if an outcome is not the documented one, takes over two minutes, or kills a service.
 """
 
 import asyncio
@@ -32,6 +32,10 @@ LANGUAGES = (
 ).split()
 
 
+def outcome_of(response):
+    return "ok" if response.is_success else str(response.status_code)
+
+
 class Trials:
     def __init__(self, cluster):
         self._cluster = cluster
@@ -59,8 +63,7 @@ class Trials:
             return self.outcome(socket)
 
     def post(self, route, **body):
-        response = self._cluster.http.post(f"{self._cluster.url}/v1/{route}", json=body)
-        return "ok" if response.is_success else str(response.status_code)
+        return outcome_of(self._cluster.http.post(f"{self._cluster.url}/v1/{route}", json=body))
 
     def frame_bytes(self, n):
         padding = len(json.dumps({"type": "hypothesis", "final": ""}))
@@ -99,6 +102,29 @@ class Trials:
                 outcome = self.outcome(socket, "ack")
         self._cluster.http.delete(f"{self._cluster.url}/v1/sessions/{session}")
         return outcome
+
+    def session_sockets(self, n):
+        session = uuid.uuid4().hex
+        with ExitStack() as stack:
+            for i in range(n):
+                socket = stack.enter_context(
+                    self.speaker("stream=a" + "&resume=true" * bool(i), session)
+                )
+                outcome = self.outcome(socket, "ready")
+        return outcome
+
+    def correction_characters(self, n):
+        with self.speaker(session="corrected") as socket:
+            socket.send('{"type": "hypothesis", "final": "Hello."}')
+            socket.send('{"type": "end"}')
+            self.outcome(socket)
+        address = f"{self._cluster.url}/v1/sessions/corrected/sentences/0"
+        return outcome_of(self._cluster.http.put(address, json={"language": "en", "text": "x" * n}))
+
+    def body_bytes(self, n):
+        body, kind = b'{"text": ""}'.ljust(n), {"Content-Type": "application/json"}
+        address = f"{self._cluster.url}/v1/punctuate"
+        return outcome_of(self._cluster.http.post(address, content=body, headers=kind))
 
     def sessions(self, n):
         with ExitStack() as stack:
@@ -155,6 +181,9 @@ BOUNDS = {
     "term_characters": (limits.MAX_TERM_CHARACTERS, "invalid_message"),
     "session_languages": (limits.MAX_SESSION_LANGUAGES, "too_large"),
     "session_streams": (limits.MAX_SESSION_STREAMS, "too_large"),
+    "session_sockets": (limits.MAX_SESSION_SOCKETS, "full"),
+    "correction_characters": (limits.MAX_CORRECTION_CHARACTERS, "400"),
+    "body_bytes": (limits.MAX_MESSAGE_BYTES, "413"),
     "text_characters": (limits.MAX_TEXT_CHARACTERS, "400"),
     "text_sentences": (limits.MAX_TEXT_SENTENCES, "413"),
     "sentence_characters": (limits.MAX_SENTENCE_CHARACTERS, "413"),

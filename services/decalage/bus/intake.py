@@ -128,8 +128,8 @@ class Intake:
         """End a session on its speaker's behalf, unless it has ended."""
         await self._run(_END, Connection(session), self._update(End()))
 
-    async def keep_text(self, connection: Connection) -> None:
-        """Let `connection` store a whole text, and note that someone still waits for it."""
+    async def open_text(self, connection: Connection) -> None:
+        """Let `connection` store a whole text, which is listed apart from the talks."""
         async with self._redis.pipeline(transaction=True) as pipeline:
             pipeline.hset(keys.settings(connection.session), "connection", connection.id)
             await pipeline.zadd(keys.TEXTS, {connection.session: self._clock()}).execute()

@@ -15,8 +15,9 @@ ATTENDED_S = 3.0
 # Dropping the leases fences off a worker that is in the middle of the session's entries.
 _DELETE = """
 local session, channel, room_prefix, sets = ARGV[1], ARGV[2], ARGV[3], {unpack(ARGV, 4)}
-local finished, room = unpack(redis.call('HMGET', KEYS[5], 'finished', 'room'))
-if not finished then
+local speaker, finished, room = unpack(
+  redis.call('HMGET', KEYS[5], 'connection', 'finished', 'room'))
+if speaker and not finished then
   for i = 1, 2 do
     for _, entry in ipairs(redis.call('XRANGE', KEYS[i], '-', '+')) do
       if entry[2][1] == session then redis.call('XDEL', KEYS[i], entry[1]) end
@@ -72,10 +73,10 @@ class Registry:
         )
         return [Talk(*talk) for talk in found]
 
-    async def attend(self, sessions: Collection[str]) -> None:
-        """Note that these sessions' speakers are still connected."""
+    async def attend(self, key: str, sessions: Collection[str]) -> None:
+        """Note that the clients of these sessions, which are in that set, are still connected."""
         if sessions:
-            await self._redis.zadd(keys.LIVE, dict.fromkeys(sessions, self._clock()), xx=True)
+            await self._redis.zadd(key, dict.fromkeys(sessions, self._clock()), xx=True)
 
     async def attended(self) -> int:
         """How many unfinished sessions have a speaker, on any replica."""

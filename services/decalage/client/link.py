@@ -109,6 +109,8 @@ class Link:
                 await self._connect(self._reconnect_s, self._timeout_s, is_again=True)
         except ServerError as error:
             self._failure = error
+        except Exception as error:  # otherwise the events would seem to have ended in the usual way
+            self._failure = ServerError(CONNECTION, f"cannot read the server's events: {error!r}")
         finally:
             self._events.put_nowait(None)
             self._stopped()
@@ -122,7 +124,7 @@ class Link:
                 self._cursor = getattr(event, "cursor", None) or self._cursor
                 if isinstance(event, Error):
                     error = event
-                    if event.code in _PASSING and event.seq is None:
+                    if event.code == Code.UNAVAILABLE and event.seq is None:
                         continue
                 if self._is_news(event):
                     self._events.put_nowait(event)
@@ -132,7 +134,7 @@ class Link:
             # An error that ends the connection is also the reason given for the close.
             if (
                 error
-                and error.code not in _PASSING
+                and error.code != Code.UNAVAILABLE
                 and closed.rcvd
                 and closed.rcvd.reason == error.code
             ):

@@ -9,7 +9,8 @@ from contextlib import asynccontextmanager, suppress
 from importlib.metadata import version
 
 import uvicorn
-from fastapi import FastAPI, Request, Response
+from fastapi import Depends, FastAPI, Request, Response
+from fastapi.security import HTTPBearer
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.middleware.cors import CORSMiddleware
 
@@ -44,7 +45,7 @@ def create_app(redis_url: str, policy: Policy) -> FastAPI:
     app = FastAPI(
         title="Decalage",
         version=version("decalage"),
-        description="If the server has a token, give one in `Authorization: Bearer`.",
+        description="A token is needed only if the server has one, and never for health checks.",
         lifespan=lifespan,
         responses={"4XX": refusal, "default": refusal},
         # The interactive pages would load their scripts from another site.
@@ -53,8 +54,10 @@ def create_app(redis_url: str, policy: Policy) -> FastAPI:
         # A redirect would name the host and scheme behind a proxy.
         redirect_slashes=False,
     )
-    for module in (reading, managing, texts, monitoring, sockets, pages):
-        app.include_router(module.router)
+    described = [Depends(HTTPBearer(auto_error=False))]  # for OpenAPI; `Access` does the checking
+    for module in (reading, managing, texts, monitoring, pages):
+        app.include_router(module.router, dependencies=described)
+    app.include_router(sockets.router)
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=limits.MAX_MESSAGE_BYTES)
     app.add_middleware(Access)
     if policy.token:  # no cookie is involved, so another site's page can do only what its token can

@@ -44,7 +44,7 @@ class Backend:
         self.fleet = Fleet(redis, clock)
         self.speakers = Counter[str]()
         """This replica's speaking sockets, by session."""
-        self.texts = 0
+        self.texts: set[str] = set()
         """The whole texts under way here. They take turns, a piece at a time."""
         self.text_turn = asyncio.Lock()
 

@@ -4,7 +4,7 @@ import asyncio
 import time
 import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 from fastapi import Request
 
@@ -29,12 +29,11 @@ class Errand:
     def __init__(self, backend: Backend, request: Request) -> None:
         self._backend = backend
         self._request = request
-        self._connection = Connection(keys.TEXT_PREFIX + uuid.uuid4().hex)
-        self.session = self._connection.session
+        self.connection = Connection(keys.TEXT_PREFIX + uuid.uuid4().hex)
+        self.session = self.connection.session
 
     async def store(self, entry: Update | Segments) -> None:
-        await self._backend.intake.keep_text(self._connection)
-        await self._backend.intake.store(self._connection, entry)
+        await self._backend.intake.store(self.connection, entry)
 
     async def feed(
         self, sizes: Sequence[int], piece: Callable[[int, int], Update | Segments]
@@ -72,25 +71,24 @@ class Errand:
                     raise RefusalError(Code.UNAVAILABLE, "the client has gone")
                 if time.monotonic() - began > PATIENCE_S:
                     raise RefusalError(Code.UNAVAILABLE, "the workers did not answer; see /readyz")
-                try:
+                with suppress(TimeoutError):
                     await asyncio.wait_for(changed.wait(), POLL_S)
-                except TimeoutError:
-                    await self._backend.intake.keep_text(self._connection)
                 changed.clear()
 
 
 @asynccontextmanager
 async def errand(backend: Backend, request: Request) -> AsyncIterator[Errand]:
     """However it ends, nothing of it stays in Redis."""
-    if backend.texts >= limits.MAX_TEXTS_AT_ONCE:
+    if len(backend.texts) >= limits.MAX_TEXTS_AT_ONCE:
         raise RefusalError(Code.FULL, f"at most {limits.MAX_TEXTS_AT_ONCE} texts are taken at once")
     running = Errand(backend, request)
-    backend.texts += 1
+    backend.texts.add(running.session)
     try:
         for stage, workers in (await backend.fleet.workers()).items():
             if not workers:
                 raise RefusalError(Code.UNAVAILABLE, f"no {stage} is running; see /readyz")
+        await backend.intake.open_text(running.connection)
         yield running
     finally:
-        backend.texts -= 1
+        backend.texts.remove(running.session)
         await backend.registry.delete(running.session)

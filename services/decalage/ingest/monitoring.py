@@ -3,7 +3,6 @@
 import asyncio
 
 from fastapi import APIRouter, Response
-from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, Gauge, generate_latest
 from pydantic import BaseModel
 
@@ -47,7 +46,7 @@ async def status(backend: Shared) -> Status:
     return await backend.fleet.status()
 
 
-@router.get("/metrics", response_class=PlainTextResponse)
+@router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
 async def metrics(backend: Shared) -> Response:
     """For Prometheus. Each replica gives the figures of the whole deployment."""
     now = await backend.fleet.status()

@@ -82,6 +82,9 @@ async def resume_session(backend: Backend, session: str, stream: str) -> tuple[C
     settings = await backend.existing(session)
     if settings.stream != stream:
         raise RefusalError(Code.REPLACED, REFUSALS[Code.REPLACED])
+    if backend.speakers[session] >= limits.MAX_SESSION_SOCKETS:
+        fault = f"a session has at most {limits.MAX_SESSION_SOCKETS} speaking sockets open"
+        raise RefusalError(Code.FULL, fault)
     seq = settings.seqs.get(stream)
     ready = Ready(session=session, source=settings.source, targets=settings.targets, seq=seq)
     return Connection(session, stream, settings.connection), ready

@@ -1,7 +1,6 @@
 """The HTTP routes that read a talk: its transcripts and its timings."""
 
-from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, Query, Response
 from pydantic import BaseModel, Field
@@ -23,9 +22,6 @@ class Transcript(BaseModel):
     language: str
     done: bool
     sentences: list[Sentence]
-
-    def shown(self) -> list[Sentence]:
-        return [sentence for sentence in self.sentences if not sentence.hidden]
 
 
 class Latency(BaseModel):
@@ -72,34 +68,29 @@ async def transcript(backend: Shared, session: Id, language: str | None = None) 
     return so_far
 
 
-SoFar = Annotated[Transcript, Depends(transcript)]
+_MEDIA_TYPES = {"txt": "text/plain", "srt": "application/x-subrip", "vtt": "text/vtt"}
 
 
-def _export(kind: str, media_type: str) -> Callable[[Callable[..., str]], object]:
-    class Export(Response):
-        def __init__(self, content: str, status_code: int = 200, **_: object) -> None:
-            super().__init__(content, status_code, {"X-Content-Type-Options": "nosniff"})
-
-    Export.media_type = f"{media_type}; charset=utf-8"
-    return router.get(f"/v1/sessions/{{session}}/transcript.{kind}", response_class=Export)
-
-
-@_export("txt", "text/plain")
-def transcript_text(so_far: SoFar) -> str:
-    """The same, one sentence a line, without those that are hidden."""
-    return "".join(f"{sentence.text}\n" for sentence in so_far.shown())
-
-
-@_export("srt", "application/x-subrip")
-def transcript_srt(so_far: SoFar) -> str:
-    """The same as SRT subtitles."""
-    return subtitles.render(so_far.shown(), so_far.language, "srt")
+def _add_export(kind: Literal["txt", "srt", "vtt"]) -> None:
+    @router.get(
+        f"/v1/sessions/{{session}}/transcript.{kind}",
+        response_class=Response,
+        responses={200: {"content": {_MEDIA_TYPES[kind]: {}}}},
+    )
+    def export(so_far: Annotated[Transcript, Depends(transcript)]) -> Response:
+        """The same without the hidden sentences: one a line, or as subtitles."""
+        shown = [sentence for sentence in so_far.sentences if not sentence.hidden]
+        if kind == "txt":
+            text = "".join(f"{sentence.text}\n" for sentence in shown)
+        else:
+            text = subtitles.render(shown, so_far.language, kind)
+        media_type = f"{_MEDIA_TYPES[kind]}; charset=utf-8"
+        return Response(text, 200, {"X-Content-Type-Options": "nosniff"}, media_type)
 
 
-@_export("vtt", "text/vtt")
-def transcript_vtt(so_far: SoFar) -> str:
-    """The same as WebVTT subtitles."""
-    return subtitles.render(so_far.shown(), so_far.language, "vtt")
+_add_export("txt")
+_add_export("srt")
+_add_export("vtt")
 
 
 @router.get("/v1/sessions/{session}/transcript.{other}", include_in_schema=False)

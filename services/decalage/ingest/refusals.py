@@ -24,7 +24,9 @@ def error_of(error: Exception) -> Error:
             code=_OF_STATUS.get(error.status_code, Code.INVALID_REQUEST), message=error.detail
         )
     message = str(error)
-    if isinstance(error, RequestValidationError):
+    if isinstance(error, RequestValidationError) and isinstance(error.body, bytes | str):
+        message = "send one valid JSON object, with the header Content-Type: application/json"
+    elif isinstance(error, RequestValidationError):
         message = "; ".join(
             f"{'.'.join(map(str, fault['loc'][1:] or fault['loc']))[:80]}: "
             + fault["msg"].removeprefix("Value error, ")

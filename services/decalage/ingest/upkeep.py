@@ -6,7 +6,7 @@ import time
 from redis import RedisError
 
 from decalage.bus import keys
-from decalage.bus.connection import RedisClock
+from decalage.bus.connection import OUTAGE_S, RedisClock
 from decalage.ingest.backend import Backend
 
 ROUND_S = 1.0
@@ -26,11 +26,15 @@ async def keep_up(backend: Backend, clock: RedisClock) -> None:
 
 async def _keep_up(backend: Backend, clock: RedisClock) -> None:
     registry, policy = backend.registry, backend.policy
-    began = synchronised = time.monotonic()
+    began = last_round = synchronised = time.monotonic()
     while True:
-        await registry.attend(backend.speakers)
+        await registry.attend(keys.LIVE, backend.speakers)
+        await registry.attend(keys.TEXTS, backend.texts)
         await backend.fleet.report()
         # A speaker cannot be blamed for staying away while the server was down.
+        if time.monotonic() - last_round > OUTAGE_S:
+            began = time.monotonic()
+        last_round = time.monotonic()
         abandon_s = policy.abandon_minutes * 60 + ROUND_S
         if time.monotonic() - began > abandon_s:
             for session in await registry.older(keys.LIVE, abandon_s):
