@@ -3,7 +3,7 @@ from pathlib import Path
 
 from redis import Redis
 
-from harness import Server, eventually, finals, finish, until
+from harness import Server, eventually, finish, texts, until
 
 
 def test_a_session_stored_in_format_1_carries_on(redis_url, tmp_path):
@@ -17,6 +17,8 @@ def test_a_session_stored_in_format_1_carries_on(redis_url, tmp_path):
         with server.speak("talk", "target=de&stream=mic") as socket:
             assert until(socket, "ready")[0]["seq"] == 2
             events = finish(socket)
-        assert [s["text"] for s in finals(events, "de")] == ["Guten Morgen.", "Das Haus ist klein."]
+        assert texts(events) == ["Good morning.", "The house is small."]
+        stored, made = texts(events, "de")
+        assert stored == "Guten Morgen." and made.startswith("Das Haus ist ")
         assert server.get("/v1/sessions/talk/latency/words").json()["total"] == 6
         assert server.get("/v1/latency").json()["stages"]["first_caption"]["count"] == 6

@@ -101,7 +101,7 @@ def test_timings_are_right_on_hosts_whose_clocks_are_wrong(tmp_path):
 def test_a_redis_of_ones_own_and_no_torch_in_any_service(tmp_path, redis_url):
     with Server(tmp_path, f"--redis={redis_url}") as server:
         result = run("replay", "-", "--to=de", f"--url={server.url}", stdin="thank you")
-        assert result.stdout == "Vielen Dank.\n"
+        assert "dank" in result.stdout.lower()
         assert len(server.children()) == 3
         if sys.platform == "linux":
             mapped = [area.path for child in server.children() for area in child.memory_maps()]

@@ -23,7 +23,7 @@ from harness import (
 
 
 @pytest.fixture(scope="module")
-def small(tmp_path_factory):
+def small_server(tmp_path_factory):
     flags = ["--max-sessions=5", "--max-viewers=2", "--allow-source=en-GB"]
     flags += ["--abandon-minutes=0.01", "--retention-days=0.00001"]
     with Server(tmp_path_factory.mktemp("small"), *flags) as running:
@@ -31,8 +31,13 @@ def small(tmp_path_factory):
     assert "Traceback" not in running.log.read_text()
 
 
+@pytest.fixture
+def small(small_server):
+    eventually(lambda: not small_server.get("/v1/status").json()["sessions"])
+    return small_server
+
+
 def speakers(stack, server, count):
-    eventually(lambda: not server.get("/v1/status").json()["sessions"])
     sockets = [stack.enter_context(server.speak(new_id())) for _ in range(count)]
     return sockets, [until(socket, "ready")[0]["session"] for socket in sockets]
 
@@ -61,7 +66,6 @@ def test_a_server_that_is_behind_refuses_new_sessions(small):
         error = until(stack.enter_context(small.speak("late")), "error")[0]
         assert error["code"] == "full" and "segmenter is" in error["message"]
         assert not redis.exists(keys.settings("late"))
-    eventually(lambda: not small.get("/v1/status").json()["backlog"]["segmenter"])
 
 
 def test_an_abandoned_session_is_flushed_closed_and_in_time_removed(small):

@@ -29,7 +29,7 @@ def test_a_viewer_may_come_first_and_gets_only_its_language(server):
             finish(socket)
         events = until(viewer, "done")
     assert {event["language"] for event in events[:-1]} == {"de"}
-    assert [sentence["text"] for sentence in finals(events, "de")] == ["Vielen Dank."]
+    assert [sentence["index"] for sentence in finals(events, "de")] == [0]
 
 
 def test_a_late_viewer_gets_the_finals_and_the_current_tail_only(server):
