@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 
 from decalage.bus import embedded
-from decalage.cli.options import DEFAULT_MODEL
 from decalage.segmenter.catalogue import Catalogue
 from decalage.segmenter.method import Method
-from decalage.translator.engine import Engine
+from decalage.translator.choosing import SHIPPED
+from decalage.translator.loading import open_engine
 from harness import Server, eventually
 
 
@@ -36,4 +36,4 @@ def catalogue():
 
 @pytest.fixture(scope="session")
 def engine():
-    return Engine.load(DEFAULT_MODEL, threads=1)
+    return open_engine(str(SHIPPED), threads=1)

@@ -104,7 +104,7 @@ def test_translate_keeps_lines_and_blank_lines(tmp_path):
     ("arguments", "content", "cause"),
     [
         ("translate {file} --to=ja", b"Hi.", "en to de, fr, ro"),
-        ("translate {file} --to=de --passes=2", b"Hi.", "--passes 1"),
+        ("translate {file} --to=de --model={file}.x/", b"Hi.", "not a folder"),
         ("punctuate {file}.missing", b"", "No such file"),
         ("punctuate {file}", "café".encode("cp1252"), "not UTF-8"),
         ("punctuate {file}", b"a" * 2000, "at most 1000 characters"),

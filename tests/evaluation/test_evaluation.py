@@ -72,7 +72,12 @@ def test_a_users_own_talk_is_scored_from_a_recognisers_stream(tmp_path):
     (tmp_path / "truth.jsonl").write_text(json.dumps(talk))
     (tmp_path / "talk.jsonl").write_text("\n".join(map(json.dumps, stream)))
     result = run(
-        "evaluate", tmp_path / "truth.jsonl", "--to=de", f"--streams={tmp_path}", "--drafts"
+        "evaluate",
+        tmp_path / "truth.jsonl",
+        "--to=de",
+        f"--streams={tmp_path}",
+        "--drafts",
+        "--steadiness=0",
     )
     report = json.loads(result.stdout)
     assert (report["f1"], report["bleu"]) == (100, 100)

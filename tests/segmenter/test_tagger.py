@@ -10,7 +10,7 @@ from decalage.segmenter.catalogue import ASSETS
 from decalage.segmenter.convert import load
 from decalage.segmenter.folder import Manifest
 from decalage.segmenter.network import Tagger
-from decalage.segmenter.tagger import OnnxTagger
+from decalage.segmenter.tagger import TrainedTagger
 from decalage.segmenter.tokens import WordTokenizer
 from harness import WORDS
 
@@ -43,6 +43,6 @@ def test_the_float_export_equals_torch(encoded, tmp_path):
 def test_the_int8_export_agrees_with_torch(encoded):
     ids, last = encoded
     expected = load(FOLDER)(ids)[0, last, :4].softmax(-1).numpy()
-    found = np.exp([score.marks for score in OnnxTagger(FOLDER, 1).tag(WORDS)])
+    found = np.exp([score.marks for score in TrainedTagger(FOLDER, 1).tag(WORDS)])
     assert (found.argmax(-1) == expected.argmax(-1)).mean() >= 0.95
     assert (expected * np.log(expected / found)).sum(-1).mean() < 0.01  # KL divergence

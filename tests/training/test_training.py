@@ -10,7 +10,7 @@ from decalage.errors import UserError
 from decalage.models.hub import fetch
 from decalage.segmenter.folder import DELTA
 from decalage.segmenter.labels import Case, Mark
-from decalage.training import punctuator
+from decalage.training import fitting, punctuator
 from decalage.training.corpus import UNKNOWN, Source, read_corpus, usual_spellings
 from harness import SPEECH, WORDS, run
 
@@ -69,7 +69,7 @@ def test_a_model_trained_on_a_folder_learns_it_and_serves(base, text, tmp_path):
 
 
 def test_a_resumed_run_equals_an_unbroken_one(base, text, tmp_path, monkeypatch):
-    monkeypatch.setattr(punctuator, "CHECKPOINT_STEPS", 3)
+    monkeypatch.setattr(fitting, "CHECKPOINT_STEPS", 3)
     sources, recipe = [Source((text,))], punctuator.Recipe(str(base), steps=6, batch_tokens=128)
     punctuator.train(sources, tmp_path / "unbroken", recipe, "cpu")
 
@@ -77,7 +77,7 @@ def test_a_resumed_run_equals_an_unbroken_one(base, text, tmp_path, monkeypatch)
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(punctuator, "save_file", interrupt)
+        patch.setattr(fitting, "save_file", interrupt)
         punctuator.train(sources, tmp_path / "resumed", recipe, "cpu")
     punctuator.train(sources, tmp_path / "resumed", recipe, "cpu")
     resumed, unbroken = (load_file(tmp_path / name / DELTA) for name in ("resumed", "unbroken"))

@@ -1,12 +1,13 @@
 import pytest
 
 from decalage.protocol.events import Done, Sentence
+from decalage.protocol.messages import DEFAULT_STEADINESS, FINALS_ONLY
 from decalage.protocol.stages import Segment, Segments, Turn
 from decalage.protocol.timings import Span, WordTimes
-from decalage.translator.core import Translator
+from decalage.translator.core import BATCH_WORDS, DEADLINE_S, Translator
 
 
-def update(*texts, finals=0, first=0, targets=("de",), last=False):
+def update(*texts, finals=0, first=0, targets=("de",), last=False, steadiness=0):
     spans = dict.fromkeys(["ingest", "segmenter_draft", "segmenter"], Span(0, 0, 0, 0))
     segments = []
     for index, text in enumerate(texts, first):
@@ -17,21 +18,27 @@ def update(*texts, finals=0, first=0, targets=("de",), last=False):
         segments.append(
             Segment(sentence=sentence, targets=list(targets), position=100 * index, times=times)
         )
-    return Segments(source="en", segments=segments, last=last)
+    return Segments(source="en", segments=segments, last=last, steadiness=steadiness)
 
 
 class Watched:
-    def __init__(self, engine, bias=1.0):
-        self.batches = []
+    def __init__(self, engine, passes=2):
+        self.batches, self.passages = [], []
         self._engine = engine
-        self._core = Translator(self, bias)
+        self._core = Translator(self, passes)
 
     def translate(self, jobs):
         self.batches.append(jobs)
         return self._engine.translate(jobs)
 
-    def run(self, *turns):
-        self._core.process(turns, lambda: 1.0)
+    def revise(self, passages):
+        self.passages += passages
+        return self._engine.revise(passages)
+
+    def run(self, *turns, now=1.0):
+        for turn in turns:  # as the worker stores it
+            turn.state = turn.state and turn.state.model_validate_json(turn.state.model_dump_json())
+        self._core.process(turns, lambda: now)
         return turns[0]
 
     @property
@@ -44,12 +51,17 @@ def watched(engine):
     return Watched(engine)
 
 
+def shown(turn):
+    return [(sentence.text, sentence.pass_) for sentence in turn.events[0].sentences]
+
+
 def test_only_changed_sentences_are_translated_and_the_last_output_is_the_draft(watched):
-    turn = watched.run(Turn(None, [update("Good morning.", "I work")]))
-    shown = turn.state.targets["de"].drafts[1].tokens
-    turn = watched.run(Turn(turn.state, [update("Good morning.", "I work here", finals=1)]))
-    assert [(job.text, job.draft) for job in watched.batches[-1]] == [("I work here", shown)]
-    assert [s.text for s in turn.events[0].sentences] == ["Guten Morgen.", "Ich arbeite hier"]
+    turn = watched.run(Turn(None, [update("Good morning.", "The house is")]))
+    assert shown(turn)[0] == ("Guten Morgen.", 1)
+    draft = turn.state.targets["de"].drafts[1].tokens
+    turn = watched.run(Turn(turn.state, [update("Good morning.", "The house is old", finals=1)]))
+    assert [(job.text, job.draft) for job in watched.batches[-1]] == [("The house is old", draft)]
+    assert (shown(turn)[0], len(watched.passages)) == (("Guten Morgen.", 2), 1)
 
 
 def test_waiting_updates_keep_their_finals_and_skip_their_drafts(watched):
@@ -63,16 +75,48 @@ def test_sessions_and_targets_share_one_batch(watched):
     assert [[job.target for job in jobs] for jobs in watched.batches] == [["de", "fr", "de"]]
 
 
-def test_a_final_is_unbiased_whatever_was_shown(engine):
-    watched, text = Watched(engine, bias=100.0), "The house is small."
-    turn = watched.run(Turn(None, [update("I work here")]))
-    turn = watched.run(Turn(turn.state, [update(text)]))
-    assert turn.events[0].sentences[0].text.startswith("Ich arbeite")
-    turn = watched.run(Turn(turn.state, [update(text, finals=1, last=True)]))
-    assert turn.events[0].sentences[0].text == "Das Haus ist klein."
-    assert (turn.events[1:], turn.state) == ([Done()], None)
+def test_a_wrong_draft_does_not_reach_the_final(watched):
+    turn = watched.run(Turn(None, [update("I work here", steadiness=DEFAULT_STEADINESS)]))
+    turn = watched.run(Turn(turn.state, []), now=9.0)
+    assert shown(turn)[0][0].startswith("Ich arbeite")
+    last = update("The house is small.", finals=1, last=True, steadiness=DEFAULT_STEADINESS)
+    turn = watched.run(Turn(turn.state, [last]))
+    assert shown(turn) == [("Das Haus ist klein.", 2)]
+    assert (turn.events[1:], turn.state, turn.wake_at) == ([Done()], None, None)
 
 
-def test_a_retracted_tail_is_cleared(watched):
-    turn = watched.run(Turn(None, [update("Well")]))
-    assert watched.run(Turn(turn.state, [update()])).events[0].sentences == []
+def test_the_second_pass_sees_the_first_pass_of_the_last_sixteen_sentences(watched):
+    turn = Turn(None, [])
+    for index in range(18):
+        turn = watched.run(Turn(turn.state, [update(f"Number {index}.", finals=1, first=index)]))
+    earlier = [passage.translations[0].parts[0] for passage in watched.passages[1:-1]]
+    assert (watched.passages[-1].earlier, watched.passages[-1].later) == (earlier, None)
+
+
+@pytest.mark.parametrize(("passes", "now"), [(1, 1.0), (2, DEADLINE_S + 1)])
+def test_without_a_second_pass_or_past_its_deadline_the_first_stands(engine, passes, now):
+    turn = Watched(engine, passes).run(Turn(None, [update("Good night.", finals=1)]), now=now)
+    assert shown(turn) == [("Gute Nacht.", 1)]
+
+
+def test_a_flood_of_finals_is_taken_a_batch_at_a_time(watched):
+    texts = [f"We have {number} houses here and there now." for number in range(40)]
+    turn = watched.run(Turn(None, [update(*texts, finals=40, last=True)]))
+    events = turn.events
+    while turn.wake_at is not None:
+        turn = watched.run(Turn(turn.state, []))
+        events += turn.events
+    assert max(map(len, watched.batches)) == BATCH_WORDS // 8
+    assert [s.index for event in events[:-1] for s in event.sentences] == list(range(40))
+    assert events[-1] == Done()
+
+
+def test_finals_only_translates_no_draft(watched):
+    turn = watched.run(Turn(None, [update("Good night.", "I", finals=1, steadiness=FINALS_ONLY)]))
+    assert (shown(turn), watched.last_texts) == ([("Gute Nacht.", 2)], ["Good night."])
+
+
+def test_a_retracted_tail_is_cleared_and_counted(watched):
+    turn = watched.run(Turn(None, [update("Good morning.")]))
+    turn = watched.run(Turn(turn.state, [update()]))
+    assert (turn.events[0].sentences, turn.histogram["erased_words"]) == ([], 2)

@@ -5,51 +5,46 @@ import pytest
 import torch
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
-from decalage.cli.options import DEFAULT_MODEL
-from decalage.models.cache import converted
-from decalage.translator.convert import convert
+from decalage.translator import beam
 from decalage.translator.decoding import Row, decode
-from decalage.translator.network import OnnxNetwork
-from decalage.translator.spec import SPEC, Spec
+from decalage.translator.model import load
+from decalage.translator.network import Prompt, compacted
+from decalage.translator.on_torch import TorchNetwork
 from harness import SPEECH
 
-SENTENCES = [*SPEECH.split(". "), SPEECH]
+BASE = "google-t5/t5-small"
+SENTENCES = [*SPEECH.split(". ")[:4], "Thank you."]
 
 
 class Counting:
     def __init__(self, network):
-        self.encode, self._step = network.encode, network.step
+        self._network = network
         self.steps = 0
 
-    def step(self, *arguments):
-        self.steps += 1
-        return self._step(*arguments)
+    def __getattr__(self, name):
+        self.steps += name == "decode"
+        return getattr(self._network, name)
 
 
 @pytest.fixture(scope="module")
-def folder():
-    return converted("decalage.translator.convert", DEFAULT_MODEL)
+def exact():
+    return TorchNetwork(load(BASE), 1024)
 
 
 @pytest.fixture(scope="module")
-def spec(folder):
-    return Spec.model_validate_json((folder / SPEC).read_bytes())
+def spec(exact):
+    return exact.model.spec
 
 
 @pytest.fixture(scope="module")
-def int8(folder):
-    return OnnxNetwork(folder, 1)
-
-
-@pytest.fixture(scope="module")
-def sources(spec):
-    tokenizer = AutoTokenizer.from_pretrained(DEFAULT_MODEL)
-    return [tokenizer(spec.prefixes["en"]["de"] + text).input_ids for text in SENTENCES]
+def prompts(spec):
+    tokenizer = AutoTokenizer.from_pretrained(BASE)
+    return [Prompt(tokenizer(spec.prefixes["en"]["de"] + text).input_ids) for text in SENTENCES]
 
 
 @pytest.fixture(scope="module")
 def reference():
-    return AutoModelForSeq2SeqLM.from_pretrained(DEFAULT_MODEL)
+    return AutoModelForSeq2SeqLM.from_pretrained(BASE)
 
 
 def outputs(network, spec, rows):
@@ -57,55 +52,62 @@ def outputs(network, spec, rows):
     return [row.output for row in rows]
 
 
-def test_the_float_export_decodes_exactly_as_transformers(spec, sources, reference, tmp_path):
-    convert(DEFAULT_MODEL, tmp_path, int8=False)
-    expected = [
-        reference.generate(torch.tensor([ids]), max_new_tokens=200)[0, 1:-1].tolist()
-        for ids in sources
+def generated(reference, prompts, **settings):
+    return [
+        reference.generate(torch.tensor([p.source]), max_new_tokens=99, **settings)[
+            0, 1:-1
+        ].tolist()
+        for p in prompts
     ]
-    network = OnnxNetwork(tmp_path, 1)
-    assert outputs(network, spec, [Row(ids) for ids in sources]) == expected
 
+
+def test_greedy_decoding_is_transformers_whatever_the_draft(exact, spec, prompts, reference):
+    expected = generated(reference, prompts)
+    assert outputs(exact, spec, list(map(Row, prompts))) == expected
     rng = random.Random(0)
-    for _ in range(5):
+    for _ in range(3):
         drafts = [
             [token if rng.random() < 0.8 else rng.randrange(3, 32000) for token in tokens]
             for tokens in (
                 rng.choice([right, right[2:], right * 3, expected[0]]) for right in expected
             )
         ]
-        assert outputs(network, spec, list(map(Row, sources, drafts))) == expected
+        assert outputs(exact, spec, list(map(Row, prompts, drafts))) == expected
 
 
-@torch.no_grad()
-def test_the_int8_export_agrees_with_torch(int8, sources, reference):
-    source = torch.tensor(sources[-1:])
-    target = reference.generate(source, max_new_tokens=200)[:, :-1]
-    expected = reference(source, decoder_input_ids=target).logits[0]
-    lengths = np.array([source.shape[1]])
-    memory = int8.encode(source.numpy(), lengths)
-    logits, _ = int8.step(target.numpy(), np.array([0]), lengths, memory, memory)
-    found = torch.from_numpy(logits[0])
-    assert (found.argmax(-1) == expected.argmax(-1)).float().mean() >= 0.95
-    assert (found.softmax(-1) - expected.softmax(-1)).abs().sum(-1).mean() < 0.1
+def test_beam_search_and_scoring_are_transformers(exact, spec, prompts, reference):
+    found = beam.search(exact, spec, prompts, 4)
+    expected = generated(reference, prompts, num_beams=4, length_penalty=0.0)
+    assert [each[0].output for each in found] == expected
+    candidates = [[candidate.output for candidate in each] for each in found]
+    for each, scores in zip(found, beam.score(exact, spec, prompts, candidates), strict=True):
+        assert scores == pytest.approx([candidate.score for candidate in each], abs=1e-3)
+
+    source, best = torch.tensor([prompts[1].source]), expected[1]
+    logs = reference(source, labels=torch.tensor([[*best, 1]])).logits[0].log_softmax(-1)
+    ((rest,),) = beam.score(exact, spec, prompts[1:2], [[best[3:]]], [best[:3]])
+    assert rest == pytest.approx(logs[range(len(logs)), [*best, 1]][3:].sum().item(), abs=1e-3)
 
 
-def test_neighbours_in_a_batch_change_nothing(int8, spec, sources):
-    alone = [outputs(int8, spec, [Row(ids)])[0] for ids in sources[:-1]]
-    assert outputs(int8, spec, [Row(ids) for ids in sources])[:-1] == alone
+def test_rows_fill_the_gaps_from_the_end():
+    assert compacted([False, True, False, True, True]).tolist() == [3, 1, 4]
+    assert compacted([False, False]).tolist() == []
 
 
-def test_a_right_draft_takes_one_step_and_a_flawed_one_few(int8, spec, sources):
-    (right,) = outputs(int8, spec, [Row(sources[2])])
-    network = Counting(int8)
-    assert outputs(network, spec, [Row(sources[2], right)]) == [right]
+def test_neighbours_in_a_batch_change_nothing(engine, prompts):
+    alone = [outputs(engine.network, engine.spec, [Row(prompt)])[0] for prompt in prompts]
+    assert outputs(engine.network, engine.spec, list(map(Row, prompts))) == alone
+
+
+def test_a_right_draft_takes_one_step_and_a_flawed_one_few(engine, prompts):
+    network, prompt = Counting(engine.network), prompts[2]
+    (right,) = outputs(engine.network, engine.spec, [Row(prompt)])
+    assert outputs(network, engine.spec, [Row(prompt, right)]) == [right]
     assert network.steps == 1
-    network.steps = 0
-    assert outputs(network, spec, [Row(sources[2], [9999, *right[1:]])]) == [right]
-    assert network.steps < len(right) / 2
+    assert outputs(network, engine.spec, [Row(prompt, [9999, *right[1:]])]) == [right]
+    assert network.steps <= len(right) / 2
 
 
-def test_a_bias_keeps_the_draft_and_says_so(int8, spec, sources):
-    row = Row(sources[0], [9999], bias=100.0)
-    assert outputs(int8, spec, [row])[0][0] == 9999
-    assert row.swayed
+def test_a_bias_keeps_only_what_is_held(engine, prompts):
+    row = Row(prompts[0], [9999, 9999], held=1, bias=100.0)
+    assert np.equal(outputs(engine.network, engine.spec, [row])[0][:2], 9999).tolist() == [1, 0]

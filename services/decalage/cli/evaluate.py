@@ -2,14 +2,16 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
 from decalage.cli import options
 from decalage.errors import UserError
 from decalage.evaluation.oracle import Oracle
-from decalage.protocol.languages import language_of, targets_of
+from decalage.files import read_lines
+from decalage.protocol.languages import language_of
+from decalage.protocol.messages import DEFAULT_STEADINESS, FINALS_ONLY
 from decalage.segmenter.method import Method
 
 
@@ -27,29 +29,41 @@ def evaluate(
         Oracle | None, Option(help="Give the translator this much of the truth; run no punctuator")
     ] = None,
     save: Annotated[Path | None, Option(help="Write the scored translation here")] = None,
+    against: Annotated[
+        Path | None, Option(help="Compare with a translation that --save wrote")
+    ] = None,
+    steadiness: Annotated[
+        int, Option(min=0, max=FINALS_ONLY, help="For --drafts")
+    ] = DEFAULT_STEADINESS,
+    context: Annotated[
+        Literal["live", "both-sides", "other-talk"], Option(help="What the second pass sees")
+    ] = "live",
+    passes: options.Passes = 2,
     method: options.PunctuationMethod = Method.STREAMING,
     punctuator: options.Punctuators = None,
-    model: options.Model = options.DEFAULT_MODEL,
+    model: options.Models = None,
     threads: options.Threads = 1,
+    device: options.Device = "auto",
 ) -> None:
     """Score punctuation and translation through the code that serves, and print JSON."""
-    from decalage.evaluation.report import Evaluation, with_recordings
+    from decalage.evaluation.documents import Sight
+    from decalage.evaluation.report import Evaluation, Translating, with_recordings
     from decalage.evaluation.talks import read_talks
-    from decalage.translator.engine import Engine
 
     language = language_of(source)
     target = language_of(to) if to and language_of(to) != language else None
-    if not target and (drafts or oracle or save):
-        raise UserError("--drafts, --oracle and --save need a target language: give --to")
+    if not target and (drafts or oracle or save or against):
+        raise UserError("--drafts, --oracle, --save and --against need a target: give --to")
     pairs = with_recordings(read_talks(file, language, target), streams)
-    evaluation = Evaluation(language, options.catalogue(method, punctuator, threads).load)
+    evaluation = Evaluation(language, options.catalogue(method, punctuator, threads, device).load)
     if target:
-        engine = Engine.load(model, threads)
-        evaluation.translating = engine, targets_of(language, [target], engine.pairs)[0]
+        router = options.translator_for((language, target), model, threads, device)
+        baseline = read_lines(against) if against else []
+        evaluation.translating = Translating(router, target, passes, Sight(context), baseline)
     if oracle:
         report, lines = evaluation.oracle([talk for talk, _ in pairs], oracle)
     else:
-        report, lines = evaluation.pipeline(pairs, drafts=drafts)
+        report, lines = evaluation.pipeline(pairs, steadiness if drafts else None)
     if save:
         save.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
     print(json.dumps(report))

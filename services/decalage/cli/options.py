@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Option
 
 from decalage.errors import UserError
-from decalage.protocol.languages import language_of
+from decalage.models.devices import runtime_for
+from decalage.protocol.languages import language_of, targets_of
 from decalage.segmenter.method import Method
 
 if TYPE_CHECKING:
     from decalage.segmenter.catalogue import Catalogue
-    from decalage.translator.engine import Engine
+    from decalage.translator.router import Router
 
-DEFAULT_MODEL = "google-t5/t5-small"
 ALL_CORES = os.cpu_count() or 1
 # One for each worker on a small machine; past four, a sentence is too small to share out.
 WORKER_THREADS = max(1, min(4, ALL_CORES // 2))
@@ -30,9 +30,6 @@ PublicUrl = Annotated[
 ]
 Redis = Annotated[str, Option(envvar="DECALAGE_REDIS", help="Such as redis://localhost:6379")]
 Threads = Annotated[int, Option(envvar="DECALAGE_THREADS", min=1, help="For each model")]
-Model = Annotated[
-    str, Option(envvar="DECALAGE_MODEL", help="The translation model: a hub name or a folder")
-]
 Models = Annotated[
     list[str] | None,
     Option(
@@ -72,11 +69,38 @@ Speed = Annotated[float, Option(min=0, help="1 is real time; 0 is as fast as it 
 
 
 def translators(
-    models: list[str] | None, pairs: list[str] | None, threads: int, device: str
-) -> "Engine":
-    from decalage.translator.engine import Engine
+    models: list[str] | None,
+    pairs: list[str] | None,
+    threads: int,
+    device: str,
+    *,
+    only_pairs: bool = False,
+) -> "Router":
+    from decalage.translator.choosing import open_router
+    from decalage.translator.loading import open_engine
 
-    return Engine.load(models[0] if models else DEFAULT_MODEL, threads)
+    runtime, languages = runtime_for(device), []
+    for pair in pairs or ():
+        tags = pair.split("-")
+        if len(tags) != 2 or language_of(tags[0]) == language_of(tags[1]):
+            raise UserError(f"--pair takes two languages, such as zh-en; got {pair}")
+        languages.append((language_of(tags[0]), language_of(tags[1])))
+    return open_router(
+        models or [],
+        languages,
+        lambda model: open_engine(model, threads, runtime),
+        only_pairs=only_pairs,
+    )
+
+
+def translator_for(
+    languages: tuple[str, str], models: list[str] | None, threads: int, device: str
+) -> "Router":
+    """What a file command needs: the models that were named, or else those for its one pair."""
+    pairs = [] if models else ["-".join(languages)]
+    router = translators(models, pairs, threads, device, only_pairs=True)
+    targets_of(languages[0], languages[1:], router.pairs)
+    return router
 
 
 def catalogue(
@@ -90,4 +114,4 @@ def catalogue(
         if not folder:
             raise UserError(f"--punctuator takes LANGUAGE=FOLDER, such as en={setting}")
         folders[language_of(language)] = Path(folder)
-    return Catalogue(method, folders, threads)
+    return Catalogue(method, folders, threads, runtime_for(device))

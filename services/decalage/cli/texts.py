@@ -1,17 +1,16 @@
 """The commands that work on a file, through the same code as the services."""
 
+import sys
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 from decalage.cli import options
-from decalage.errors import UserError
 from decalage.files import read_lines
-from decalage.protocol.languages import language_of, targets_of
+from decalage.protocol.glossary import Finder
+from decalage.protocol.languages import language_of
 from decalage.segmenter.method import Method
-
-# Lines are sorted into batches, and printed, this many at a time.
-CHUNK_LINES = 1024
 
 
 def punctuate(
@@ -20,12 +19,13 @@ def punctuate(
     method: options.PunctuationMethod = Method.STREAMING,
     punctuator: options.Punctuators = None,
     threads: options.Threads = options.ALL_CORES,
+    device: options.Device = "auto",
 ) -> None:
     """Plain words in, one punctuated sentence a line out."""
     from decalage.segmenter import local
 
     text = "\n".join(read_lines(file))
-    catalogue = options.catalogue(method, punctuator, threads)
+    catalogue = options.catalogue(method, punctuator, threads, device)
     for sentence in local.punctuate(text, language_of(source), catalogue.load):
         print(sentence)
 
@@ -34,23 +34,24 @@ def translate(
     file: options.File,
     to: Annotated[str, Option(help="The target language")],
     source: options.Source = "en",
-    passes: Annotated[int, Option(min=1, max=2)] = 1,
-    model: options.Model = options.DEFAULT_MODEL,
+    passes: options.Passes = 2,
+    glossary: Annotated[Path | None, Option(help="Fixed terms, in CSV, TSV or JSON")] = None,
+    model: options.Models = None,
     threads: options.Threads = options.ALL_CORES,
+    device: options.Device = "auto",
 ) -> None:
-    """One sentence a line in, one a line out. Blank lines are kept."""
-    from tqdm import tqdm
+    """Translate sentences, paragraphs, SRT or WebVTT, line for line. Blank lines part documents."""
+    from decalage.documents import translate_file
+    from decalage.glossaries import read_glossary
+    from decalage.translator.documents import translate_lines
 
-    from decalage.translator.engine import Engine
-
-    if passes == 2:
-        raise UserError("this model has no second pass; supported: --passes 1")
-    lines = [line.strip() for line in read_lines(file)]
-    language = language_of(source)
-    engine = Engine.load(model, threads)
-    targets = targets_of(language, [to], engine.pairs)
-    starts = range(0, len(lines), CHUNK_LINES)
-    for start in tqdm(starts, unit_scale=CHUNK_LINES, unit=" lines", disable=None, delay=2):
-        chunk = lines[start : start + CHUNK_LINES]
-        for line in engine.translate_lines(chunk, language, targets[0]) if targets else chunk:
-            print(line)
+    lines, languages = read_lines(file), (language_of(source), language_of(to))
+    finder = Finder(read_glossary(glossary) if glossary else [])
+    if languages[0] != languages[1]:
+        router = options.translator_for(languages, model, threads, device)
+        lines = translate_file(
+            lines,
+            *languages,
+            lambda texts: translate_lines(router, texts, languages, passes, finder),
+        )
+    sys.stdout.writelines(f"{line}\n" for line in lines)

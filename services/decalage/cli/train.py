@@ -1,13 +1,16 @@
 """The `train` commands."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NoReturn
 
 from typer import Argument, Option, Typer
 
 from decalage.cli import options
 from decalage.errors import UserError
+from decalage.models.devices import has_cuda, runtime_for
+from decalage.protocol.languages import language_of, targets_of
 from decalage.training.corpus import Source
+from decalage.translator.spec import Context
 
 app = Typer(help="Train models on your own text.", no_args_is_help=True)
 
@@ -20,6 +23,16 @@ Texts = Annotated[
     ),
 ]
 Out = Annotated[Path, Option(help="The folder for the model")]
+Targets = Annotated[list[str], Option(help="A target language; may be repeated")]
+Base = Annotated[str, Option(help="A T5 or Marian model: a hub name or a folder")]
+_T5 = "google-t5/t5-small"
+_DOCUMENTS = 'JSON Lines, or folders of them: {"en": [sentences], "de": [sentences]}'
+_CONTEXTS: dict[str, Context | None] = {
+    "two-pass": "translation",
+    "first-pass": None,
+    "context-encoder": "source",
+    "no-context": "none",
+}
 
 
 @app.command()
@@ -34,16 +47,13 @@ def punctuator(
     learning_rate: Annotated[float, Option(min=0)] = 8e-4,
     seed: int = 0,
     start_from: Annotated[Path | None, Option(help="A punctuator to train further")] = None,
-    device: Literal["cpu", "cuda"] = "cpu",
+    device: options.Device = "auto",
     threads: options.Threads = options.ALL_CORES,
 ) -> None:
     """Train a neural punctuator. Run the same command again to resume it."""
-    import torch
-
     from decalage.segmenter.folder import Manifest
     from decalage.training.punctuator import Recipe, train
 
-    torch.set_num_threads(threads)
     recipe = Recipe(
         Manifest.read(start_from).base if start_from else base,
         steps,
@@ -52,7 +62,7 @@ def punctuator(
         seed=seed,
         start_from=start_from,
     )
-    train(_sources(texts), out, recipe, device)
+    train(_sources(texts), out, recipe, _torch_device(device, threads))
 
 
 @app.command()
@@ -61,6 +71,109 @@ def ngram(texts: Annotated[list[str], Argument(metavar="TEXT...")], out: Out) ->
     from decalage.training.ngram import train
 
     train([file for source in _sources(texts) for file in source.files], out)
+
+
+@app.command()
+def pairs(
+    texts: Texts,
+    to: Annotated[str, Option(help="The target language")],
+    out: Annotated[Path, Option(help="The JSON Lines file to write, or to go on with")],
+    source: options.Source = "en",
+    model: Annotated[str, Option(help="The slower model")] = "google-t5/t5-base",
+    passages: Annotated[int, Option(min=1, help="Of up to 17 sentences each")] = 10_000,
+    beam: Annotated[int, Option(min=1, help="1 is greedy, and many times faster")] = 4,
+    device: options.Device = "auto",
+    threads: options.Threads = options.ALL_CORES,
+) -> None:
+    """Translate text with a beam rescored in context, for `train translator` to learn from."""
+    from decalage.training.distilling import distil
+    from decalage.translator.loading import open_engine
+
+    sources, language = _sources(texts), language_of(source)
+    engine = open_engine(model, threads, runtime_for(device), is_live=False)
+    engine.beam = beam
+    (target,) = targets_of(language, [to], engine.pairs) or _same_language()
+    distil(sources, engine, (language, target), passages, out)
+
+
+def _same_language() -> NoReturn:
+    raise UserError("--to names the language that the text is in")
+
+
+@app.command()
+def teacher(
+    documents: Annotated[list[str], Argument(metavar="DOCUMENTS...", help=_DOCUMENTS)],
+    to: Targets,
+    out: Out,
+    base: Base = _T5,
+    steps: Annotated[int, Option(min=1)] = 1000,
+    device: options.Device = "auto",
+    threads: options.Threads = options.ALL_CORES,
+) -> None:
+    """Train a reward teacher on the target side. Run the same command again to resume it."""
+    from decalage.training.teacher import train
+
+    files = [file for source in _sources(documents) for file in source.files]
+    train(files, list(map(language_of, to)), base, out, steps, _torch_device(device, threads))
+
+
+@app.command()
+def translator(
+    documents: Annotated[list[str], Argument(metavar="DOCUMENTS[=SHARE]...", help=_DOCUMENTS)],
+    to: Targets,
+    out: Out,
+    source: options.Source = "en",
+    base: Base = _T5,
+    system: Annotated[
+        Literal["two-pass", "first-pass", "context-encoder", "no-context"],
+        Option(help="The last three are for comparison"),
+    ] = "two-pass",
+    own_context: Annotated[
+        bool, Option(help="Give the second pass the first pass, not the references; slower")
+    ] = False,
+    teacher: Annotated[Path | None, Option(help="Reward order, by this reward teacher")] = None,
+    bleu_reward: Annotated[bool, Option(help="Reward document BLEU")] = False,
+    pronouns: Annotated[
+        float, Option(min=0, max=0.9, help="The share of made-up lessons in pronouns")
+    ] = 0.1,
+    steps: Annotated[int, Option(min=1)] = 2000,
+    batch_tokens: Annotated[int, Option(min=1)] = 1024,
+    learning_rate: Annotated[float, Option(min=0)] = 1e-3,
+    seed: int = 0,
+    start_from: Annotated[Path | None, Option(help="A translator to train further")] = None,
+    device: options.Device = "auto",
+    threads: options.Threads = options.ALL_CORES,
+) -> None:
+    """Train both passes of a translator. Run the same command again to resume it."""
+    from decalage.training.translator import Recipe, train
+    from decalage.translator.folder import Manifest
+
+    earlier = Manifest.find(start_from) if start_from else None
+    if start_from and not earlier:
+        raise UserError(f"{start_from} holds no trained translator")
+    recipe = Recipe(
+        earlier.base if earlier else base,
+        language_of(source),
+        tuple(dict.fromkeys(map(language_of, to))),
+        steps,
+        _CONTEXTS[system],
+        own_context,
+        teacher,
+        bleu_reward,
+        pronouns,
+        batch_tokens,
+        learning_rate,
+        seed,
+        start_from,
+    )
+    train(_sources(documents), out, recipe, _torch_device(device, threads))
+
+
+def _torch_device(device: str, threads: int) -> str:
+    import torch
+
+    torch.set_num_threads(threads)
+    return "cuda" if has_cuda(device) else "cpu"
 
 
 def _sources(texts: list[str]) -> list[Source]:

@@ -42,7 +42,7 @@ def translator(
     connection = connect(redis)
     translators = options.translators(model, pair, threads, device)
     announce_pairs(connection, translators.pairs)
-    Worker(connection, Translator(translators)).run(_stop_on_signal())
+    Worker(connection, Translator(translators, passes)).run(_stop_on_signal())
 
 
 def _stop_on_signal() -> threading.Event:

@@ -5,16 +5,14 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from rapidfuzz.distance import Prefix
-
 from decalage.ingest.recording import Recorded
 from decalage.protocol.events import Captions
-from decalage.protocol.messages import End, Hypothesis
+from decalage.protocol.messages import Configure, End, Hypothesis
 from decalage.protocol.stages import Segments, Turn
-from decalage.protocol.words import split_words
 from decalage.segmenter.local import LocalSession
 from decalage.segmenter.punctuator import Punctuator
-from decalage.translator.core import Tracks, Translator
+from decalage.translator.core import Translator
+from decalage.translator.state import Tracks
 
 
 @dataclass
@@ -30,8 +28,10 @@ def run_segmenter(
     load: Callable[[str], Punctuator],
     source: str,
     targets: Sequence[str],
+    steadiness: int | None = None,
 ) -> Punctuated:
     session = LocalSession(load, source, targets)
+    session.send(Configure(steadiness=steadiness))
     result = Punctuated()
     messages: list[tuple[Hypothesis | End, float]] = [(line, line.at) for line in recording]
     began = time.process_time()
@@ -48,24 +48,35 @@ def run_segmenter(
 
 @dataclass
 class Captioned:
-    erased_words: int = 0
-    """Deleted from the end of the shown text to make way for later captions."""
-    final_words: int = 0
     histogram: Counter[str] = field(default_factory=Counter)
     cpu_s: float = 0.0
+    finals: list[list[str]] = field(default_factory=list)
+    last_drafts: list[list[str]] = field(default_factory=list)
+    """What each sentence's translation was just before it became final, held back or not."""
 
     def add(self, outputs: Sequence[tuple[float, Segments]], translator: Translator) -> None:
         """Translate every update of one talk into its one target."""
-        state: Tracks | None = None
-        tail: list[str] = []
+        self.finals.append([])
+        self.last_drafts.append([])
+        turn = Turn[Tracks, Segments](None, [])
         began = time.process_time()
         for at, output in outputs:
-            turn = Turn(state, [output], histogram=self.histogram)
-            translator.process([turn], at.__float__)
-            state = turn.state
-            for event in (event for event in turn.events if isinstance(event, Captions)):
-                shown = [(w, s.final) for s in event.sentences for w in split_words(s.text)]
-                self.erased_words += len(tail) - Prefix.similarity(tail, [w for w, _ in shown])
-                tail = [word for word, final in shown if not final]
-                self.final_words += len(shown) - len(tail)
+            while turn.wake_at is not None and turn.wake_at < at:
+                turn = self._turn(translator, turn.state, [], turn.wake_at)
+            turn = self._turn(translator, turn.state, [output], at)
+        while turn.wake_at is not None:
+            turn = self._turn(translator, turn.state, [], turn.wake_at)
         self.cpu_s += time.process_time() - began
+
+    def _turn(
+        self, translator: Translator, state: Tracks | None, messages: list[Segments], now: float
+    ) -> Turn[Tracks, Segments]:
+        tracks = state.targets.values() if state else ()
+        drafts = {sentence.index: sentence.text for track in tracks for sentence in track.waiting}
+        turn = Turn(state, messages, histogram=self.histogram)
+        translator.process([turn], lambda: now)
+        for event in (event for event in turn.events if isinstance(event, Captions)):
+            finals = [sentence for sentence in event.sentences if sentence.final]
+            self.finals[-1] += [sentence.text for sentence in finals]
+            self.last_drafts[-1] += [drafts.get(each.index, each.text) for each in finals]
+        return turn

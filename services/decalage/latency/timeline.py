@@ -18,7 +18,7 @@ class Timeline(BaseModel):
 
     language: str
     captioned: dict[int, Span | None] = {}
-    """The first pass of each position that has been shown; None if nothing was translated."""
+    """The first pass of each position that has been translated; None if nothing was translated."""
     final_length: int = 0
     """Words in the final captions so far."""
     peaks: list[tuple[float, int]] = []
@@ -26,21 +26,23 @@ class Timeline(BaseModel):
 
     def publish(
         self,
-        shown: Sequence[tuple[Segment, str]],
+        done: Sequence[tuple[Segment, str]],
         work: tuple[float, float] | None,
         counts: Counter[str],
+        length_shown: int = 0,
     ) -> list[WordRecord]:
-        """Note that each segment is now shown with its text, and return the finished records.
+        """Note that each segment now has its text, and return the finished records.
 
         `work` is when translating started and ended, or None for the transcript itself.
+        `length_shown` counts the words of those texts that are not held back.
         """
-        lengths = [len(split_words(text)) for _, text in shown]
-        total = self.final_length + sum(lengths)
+        lengths = [len(split_words(text)) for _, text in done]
+        total = self.final_length + length_shown
         if work and total > (self.peaks[-1][1] if self.peaks else self.final_length):
             self.peaks.append((work[1], total))
 
         records = []
-        for (segment, _), length in zip(shown, lengths, strict=True):
+        for (segment, _), length in zip(done, lengths, strict=True):
             for offset, word in enumerate(segment.times):
                 position = segment.position + offset
                 is_new = position not in self.captioned

@@ -14,15 +14,17 @@ from platformdirs import user_cache_path
 from decalage.errors import UserError
 
 # Raise this when a converter's output changes, so that older conversions are not used.
-REVISION = 1
+REVISION = 2
 
 
-def converted(converter: str, model: str, depends_on: Iterable[Path] = ()) -> Path:
+def converted(
+    converter: str, model: str, depends_on: Iterable[Path] = (), *, int8: bool = True
+) -> Path:
     """Return the folder that the module `converter` wrote for `model`, running it if need be.
 
     A child process does the work, so the caller never holds torch in memory.
     """
-    digest = hashlib.sha256(f"{REVISION} {converter}".encode())
+    digest = hashlib.sha256(f"{REVISION} {converter} {int8}".encode())
     if Path(model).is_dir():
         depends_on = [*depends_on, *sorted(Path(model).glob("*.safetensors"))]
         depends_on += sorted(Path(model).glob("*.json"))
@@ -43,17 +45,17 @@ def converted(converter: str, model: str, depends_on: Iterable[Path] = ()) -> Pa
             scratch = folder.with_suffix(".new")
             shutil.rmtree(scratch, ignore_errors=True)
             scratch.mkdir()
-            command = [sys.executable, "-P", "-m", converter, model, str(scratch)]
+            command = [sys.executable, "-P", "-m", converter, model, str(scratch), str(int8)]
             if subprocess.run(command, stdin=subprocess.DEVNULL, stdout=2, check=False).returncode:
                 raise UserError(f"could not prepare the model {model}")
             scratch.rename(folder)
     return folder
 
 
-def run_converter(convert: Callable[[str, Path], None]) -> None:
+def run_converter(convert: Callable[[str, Path, bool], None]) -> None:
     """The child's side of `converted`."""
     try:
-        convert(sys.argv[1], Path(sys.argv[2]))
+        convert(sys.argv[1], Path(sys.argv[2]), sys.argv[3] == "True")
     except UserError as error:
         sys.exit(f"error: {error}")
     except KeyboardInterrupt:

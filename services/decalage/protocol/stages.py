@@ -8,7 +8,7 @@ from typing import Generic, Literal, Protocol, TypeVar
 from pydantic import BaseModel, Field
 
 from decalage.protocol.events import Captions, Done, Error, Sentence
-from decalage.protocol.messages import Configure, End, Hypothesis
+from decalage.protocol.messages import DEFAULT_STEADINESS, Configure, End, Hypothesis
 from decalage.protocol.timings import WordRecord, WordTimes
 
 Clock = Callable[[], float]
@@ -41,6 +41,10 @@ class Segment(BaseModel):
     position: int
     """Of its first word."""
     times: list[WordTimes]
+    terms: list[dict[str, str]] = []
+    """Those of the glossary that it holds."""
+    source: str | None = None
+    """Its language, if that is not its message's."""
 
 
 class Segments(BaseModel):
@@ -49,6 +53,7 @@ class Segments(BaseModel):
     source: str
     segments: list[Segment]
     last: bool = False
+    steadiness: int = DEFAULT_STEADINESS
 
 
 State = TypeVar("State", bound=BaseModel)

@@ -6,12 +6,13 @@ from concurrent.futures import Future
 from pathlib import Path
 
 from decalage.errors import UserError
+from decalage.models.devices import Runtime
 from decalage.segmenter.folder import Manifest
 from decalage.segmenter.method import Method
 from decalage.segmenter.ngram import NgramPunctuator
 from decalage.segmenter.punctuator import Punctuator
 from decalage.segmenter.streaming import StreamingPunctuator
-from decalage.segmenter.tagger import OnnxTagger
+from decalage.segmenter.tagger import TrainedTagger
 from decalage.segmenter.window import WindowPunctuator
 
 ASSETS = Path(__file__).parent.parent / "assets"
@@ -20,10 +21,12 @@ OTHERS = "mul"
 
 
 class Catalogue:
-    def __init__(self, method: Method, folders: Mapping[str, Path], threads: int) -> None:
+    def __init__(
+        self, method: Method, folders: Mapping[str, Path], threads: int, runtime: Runtime = "cpu"
+    ) -> None:
         """`folders` adds to the shipped models, or replaces them, by language."""
         self._method = method
-        self._threads = threads
+        self._threads, self._runtime = threads, runtime
         shipped = {"en": ASSETS / "punctuator-en", OTHERS: ASSETS / "punctuator-mul"}
         if method == Method.NGRAM:
             shipped = {"en": ASSETS / "ngram-en"}
@@ -54,7 +57,7 @@ class Catalogue:
             raise UserError(f"the {self._method} method has only {', '.join(self._folders)}")
         if self._method == Method.NGRAM:
             return NgramPunctuator(self._folders[key])
-        tagger = OnnxTagger(self._folders[key], self._threads)
+        tagger = TrainedTagger(self._folders[key], self._threads, self._runtime)
         if self._method == Method.WINDOW:
             return WindowPunctuator(tagger)
         return StreamingPunctuator(tagger)

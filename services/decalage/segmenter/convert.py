@@ -28,13 +28,14 @@ def load(folder: Path) -> Tagger:
     return model.eval()
 
 
-def convert(folder: str, out: Path) -> None:
+def convert(folder: str, out: Path, int8: bool) -> None:
     model = load(Path(folder))
     tokenizer = fetch(Manifest.read(Path(folder)).base, "tokenizer.json")
     shutil.copyfile(tokenizer, out / "tokenizer.json")
     ids = torch.tensor([WordTokenizer(tokenizer).encode(_SAMPLE.lower().split())[0]])
     after_norms = [m for name, m in model.named_modules() if name.endswith(("qkv", "up", "head"))]
-    quantise(model, (ids,), after_norms)
+    if int8:
+        quantise(model, (ids,), after_norms)
     export(model, (ids,), [{1: "tokens"}], out / "tagger.onnx")
 
 

@@ -11,7 +11,7 @@ from decalage.protocol.timings import Span, WordTimes
 from decalage.segmenter import intake
 from decalage.segmenter.punctuator import Punctuator
 from decalage.segmenter.sentences import Cutter, rescore
-from decalage.segmenter.state import Talk
+from decalage.segmenter.state import Talk, from_position, setting_at
 from decalage.segmenter.style import Style, style_of
 
 HISTORY_WORDS = 48
@@ -51,14 +51,25 @@ class Segmenter:
         tail = [sentence.model_dump_json() for sentence in sentences if not sentence.final]
         is_last = talk.ending and not tail
         has_changed = len(tail) < len(sentences) or tail != talk.tail
-        if has_changed:
-            talk.tail = tail
-            turn.events.append(Captions(language=talk.source, sentences=sentences))
+        is_due = False
         if has_changed or is_last:
+            talk.tail = tail
             segments = _segments(talk, sentences, Span(0.0, min(ready, started), started, clock()))
-            turn.forward = Segments(source=talk.source, segments=segments, last=is_last)
-            _retire(talk, [sentence for sentence in sentences if sentence.final])
+            turn.forward = Segments(
+                source=talk.source, segments=segments, last=is_last, steadiness=talk.steadiness
+            )
+            finals = [sentence for sentence in sentences if sentence.final]
+            captions = Captions(language=talk.source, sentences=sentences)
+            if has_changed and not talk.has_changed_source:
+                turn.events.append(captions)
+            _retire(talk, finals)
+            if intake.change_source(talk):
+                # The tail is in the new language, and is read afresh at once.
+                captions.sentences, turn.forward.segments = finals, segments[: len(finals)]
+                talk.tail, is_due = [], True
         turn.wake_at = started + LOADING_POLL_S if is_loading else intake.deadline(talk)
+        if is_due:
+            turn.wake_at = started
         if is_last:
             turn.state = None
 
@@ -106,8 +117,14 @@ def _segments(talk: Talk, sentences: list[Sentence], work: Span) -> list[Segment
                 WordTimes(word=talk.words[at].text, spoken=talk.times[at].spoken, spans=spans)
             )
         position = talk.position + start
-        targets = talk.targets_at(position)
-        segments.append(Segment(sentence=sentence, targets=targets, position=position, times=times))
+        targets = setting_at(talk.targets, position)
+        # The translator may still owe this language earlier sentences, so it keeps them in order.
+        if talk.has_changed_source and talk.source not in targets:
+            targets = [*targets, talk.source]
+        terms = talk.glossary_at(position).find(sentence.text)
+        segments.append(
+            Segment(sentence=sentence, targets=targets, position=position, times=times, terms=terms)
+        )
         start += sentence.words
     return segments
 
@@ -121,5 +138,5 @@ def _retire(talk: Talk, finals: list[Sentence]) -> None:
     talk.finalised -= count
     talk.position += count
     talk.index += len(finals)
-    later = {start: targets for start, targets in talk.targets.items() if start > talk.position}
-    talk.targets = {talk.position: talk.targets_at(talk.position), **later}
+    talk.targets = from_position(talk.targets, talk.position)
+    talk.glossaries = from_position(talk.glossaries, talk.position)

@@ -1,11 +1,13 @@
 """Applies a speaker's messages, and the passing of time, to the words. It runs no model."""
 
+import json
+
 from decalage.protocol.messages import Configure, Hypothesis
 from decalage.protocol.stages import Open, Update
 from decalage.protocol.timings import Span, WordTimes
 from decalage.segmenter import alignment, timing
 from decalage.segmenter.labels import bare
-from decalage.segmenter.state import Talk, Word
+from decalage.segmenter.state import Setting, Talk, Word
 
 # Silence closes a sentence after this long, or twice this if the words seem unfinished.
 SILENCE_S = 2.0
@@ -21,8 +23,7 @@ def apply(talk: Talk, update: Update) -> None:
     if isinstance(message, Hypothesis):
         _hear(talk, message, update)
     elif isinstance(message, Open | Configure):
-        if message.targets is not None:
-            talk.targets[talk.position + len(talk.words)] = message.targets
+        _configure(talk, message)
         if isinstance(message, Open) and message.stream != talk.stream:
             _finalise(talk, len(talk.words))
             talk.forced, talk.audio_offset = [], None
@@ -30,6 +31,38 @@ def apply(talk: Talk, update: Update) -> None:
     else:
         _finalise(talk, len(talk.words))
         talk.ending = True
+
+
+def _configure(talk: Talk, message: Open | Configure) -> None:
+    """Settings hold from the next sentence on. Each change replaces one that is still to come."""
+    position = talk.position + len(talk.words)
+    if message.targets is not None:
+        _set(talk.targets, position, message.targets)
+    if message.steadiness is not None:
+        talk.steadiness = message.steadiness
+    if isinstance(message, Configure) and message.glossary is not None:
+        _set(talk.glossaries, position, json.dumps(message.glossary))
+    if isinstance(message, Configure) and message.source:
+        _set(talk.sources, position, message.source)
+        if talk.words and talk.finalised == len(talk.words):
+            talk.words[-1].before_silence = True
+        change_source(talk)
+
+
+def _set(settings: dict[int, Setting], position: int, setting: Setting) -> None:
+    for start in [start for start in settings if start > position]:
+        del settings[start]
+    settings[position] = setting
+
+
+def change_source(talk: Talk) -> bool:
+    """Take up a new source, if all that was said in the old one is final."""
+    due = sorted(start for start in talk.sources if start <= talk.position)
+    for start in due:
+        talk.source = talk.sources.pop(start)
+        talk.has_changed_source = talk.index > 0
+        talk.history, talk.committed, talk.scores, talk.scored = [], [], [], []
+    return bool(due)
 
 
 def deadline(talk: Talk) -> float | None:

@@ -62,6 +62,7 @@ class Cutter:
             mark, is_sure = self._mark(at, length)
             marks.append(mark)
             settled = settled and (is_sure or at <= last_break) and at < talk.finalised
+            settled = settled and all(talk.position + start < change for change in talk.sources)
             if settled and self.punctuator and at == len(talk.committed):
                 talk.committed.append(mark)
             if mark.ends_sentence or at + 1 == len(talk.words):
@@ -108,7 +109,8 @@ class Cutter:
         in_name = (
             has_han(word) and has_han(following) and self.talk.source not in writing.WIDE_MARKS
         )
-        return not (is_marked or in_name or is_title(word))
+        in_term = self.talk.glossary_at(self.talk.position).joins(word, following)
+        return not (is_marked or in_name or in_term or is_title(word))
 
     def _written_end(self, at: int) -> tuple[Mark, bool]:
         talk = self.talk
@@ -139,7 +141,7 @@ class Cutter:
                 texts[at] = writing.with_mark(text, mark, talk.source)
         return Sentence(
             index=index,
-            text=writing.join(words, texts),
+            text=talk.glossary_at(talk.position + start).respelt(writing.join(words, texts)),
             final=final,
             words=len(words),
             start=round(words[0].start, 3),

@@ -1,10 +1,16 @@
 """What the segmenter remembers of a session. Its size does not grow with the talk."""
 
+from typing import TypeVar
+
 from pydantic import BaseModel
 
+from decalage.protocol.glossary import Finder, finder_for
+from decalage.protocol.messages import DEFAULT_STEADINESS
 from decalage.protocol.timings import WordTimes
 from decalage.segmenter.labels import Mark
 from decalage.segmenter.punctuator import Score
+
+Setting = TypeVar("Setting")
 
 
 class Word(BaseModel):
@@ -30,6 +36,12 @@ class Talk(BaseModel):
     source: str
     targets: dict[int, list[str]] = {}
     """The targets of the sentences that start at or after each position."""
+    glossaries: dict[int, str] = {0: "[]"}
+    """Likewise, in JSON."""
+    sources: dict[int, str] = {}
+    """Changes of `source` that wait for the words before them to become final."""
+    has_changed_source: bool = False
+    steadiness: int = DEFAULT_STEADINESS
 
     history: list[str] = []
     """The history stack: the last words of the final sentences, as they came."""
@@ -67,5 +79,15 @@ class Talk(BaseModel):
     ending: bool = False
     warned: bool = False
 
-    def targets_at(self, position: int) -> list[str]:
-        return self.targets[max(start for start in self.targets if start <= position)]
+    def glossary_at(self, position: int) -> Finder:
+        return finder_for(setting_at(self.glossaries, position))
+
+
+def setting_at(settings: dict[int, Setting], position: int) -> Setting:
+    return settings[max(start for start in settings if start <= position)]
+
+
+def from_position(settings: dict[int, Setting], position: int) -> dict[int, Setting]:
+    """Without those that no later sentence has."""
+    later = {start: setting for start, setting in settings.items() if start > position}
+    return {position: setting_at(settings, position), **later}

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from decalage.segmenter.punctuator import Score
 from decalage.segmenter.rule import Rule
-from decalage.segmenter.tagger import OnnxTagger
+from decalage.segmenter.tagger import TrainedTagger
 
 RULE = Rule(
     min_wait_words=2,
@@ -22,7 +22,7 @@ SPAN_WORDS = 32
 class StreamingPunctuator:
     history_words = 20
 
-    def __init__(self, tagger: OnnxTagger, rule: Rule = RULE) -> None:
+    def __init__(self, tagger: TrainedTagger, rule: Rule = RULE) -> None:
         self._tagger = tagger
         self.rule = rule
         self.spellings = tagger.spellings

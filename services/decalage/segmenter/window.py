@@ -8,7 +8,7 @@ from functools import lru_cache
 from decalage.segmenter.labels import Mark
 from decalage.segmenter.punctuator import Score
 from decalage.segmenter.rule import Rule
-from decalage.segmenter.tagger import OnnxTagger
+from decalage.segmenter.tagger import TrainedTagger
 
 WINDOW_WORDS = 10
 THRESHOLD = 0.35
@@ -19,7 +19,9 @@ RULE = Rule(WINDOW_WORDS - 1, WINDOW_WORDS - 1, comma_bias=0.25, end_bias=0.5, l
 class WindowPunctuator:
     history_words = WINDOW_WORDS - 1
 
-    def __init__(self, tagger: OnnxTagger, rule: Rule = RULE, threshold: float = THRESHOLD) -> None:
+    def __init__(
+        self, tagger: TrainedTagger, rule: Rule = RULE, threshold: float = THRESHOLD
+    ) -> None:
         # A new word opens one new window; the other nine have been seen.
         self._tag = lru_cache(maxsize=4096)(tagger.tag)
         self._threshold = threshold

@@ -24,7 +24,7 @@ from decalage.segmenter.labels import (
 # A label that the text does not settle, and that the loss skips.
 UNKNOWN = -100
 
-_NOT_SPOKEN = re.compile(r"\\?\[[^\]\n]{0,80}\]|<[^>\n]{0,40}>|\{[^}\n]{0,40}\}|\([A-Z][a-z]+\.?\)")
+NOT_SPOKEN = re.compile(r"\\?\[[^\]\n]{0,80}\]|<[^>\n]{0,40}>|\{[^}\n]{0,40}\}|\([A-Z][a-z]+\.?\)")
 _DASH = re.compile(r"--+|[—–]|(?<=\s)-(?=\s)")
 _ELLIPSIS = re.compile(r"\.{2,}|…")
 _FILLERS = frozenset({"uh", "um", "mm", "hmm", "mm-hmm", "er", "erm"})
@@ -56,7 +56,7 @@ class Corpus:
             self.marks[-1] = UNKNOWN  # until a word in lower case shows that the sentence goes on
 
     def add_tokens(self, text: str, *, keep_fillers: bool) -> None:
-        text = _ELLIPSIS.sub(" … ", _DASH.sub(" , ", _NOT_SPOKEN.sub(" ", text)))
+        text = _ELLIPSIS.sub(" … ", _DASH.sub(" , ", NOT_SPOKEN.sub(" ", text)))
         for token in split_words(text):
             word, mark = bare(token), written_mark(token)
             if not any(map(str.isalnum, word)) or (word in _FILLERS and not keep_fillers):
@@ -86,7 +86,7 @@ class _Document(BaseModel):
     text: str
 
 
-def _documents(path: Path) -> Iterator[str]:
+def documents_of(path: Path) -> Iterator[str]:
     lines = read_lines(path)
     if ".jsonl" not in path.suffixes:
         yield "\n".join(lines)
@@ -98,7 +98,7 @@ def _documents(path: Path) -> Iterator[str]:
 def read_corpus(files: Sequence[Path]) -> Corpus:
     """Read plain text, or JSON Lines with a `text` field."""
     corpus = Corpus()
-    for number, document in enumerate(text for path in files for text in _documents(path)):
+    for number, document in enumerate(text for path in files for text in documents_of(path)):
         for line in document.splitlines():
             # Most recognisers drop fillers, so most documents do.
             corpus.add_line(line, keep_fillers=number % 4 == 0)

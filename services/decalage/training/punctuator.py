@@ -1,27 +1,28 @@
 """Trains a punctuator's delta."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file
+from torch import Tensor
 from torch.nn import functional
-from tqdm import trange
+from torch.utils.data import DataLoader
 
 from decalage.errors import UserError
 from decalage.models import delta
-from decalage.models.hub import fetch
+from decalage.models.hub import fetch, located
 from decalage.segmenter.folder import DELTA, Manifest
 from decalage.segmenter.labels import Case, Mark, written_case
 from decalage.segmenter.network import Tagger
 from decalage.segmenter.tokens import WordTokenizer
 from decalage.training.corpus import Source, read_corpus, usual_spellings
+from decalage.training.fitting import Schedule, fit, frozen
 from decalage.training.spans import SPAN_TOKENS, cut_batch
 
-CHECKPOINT = "checkpoint.pt"
-CHECKPOINT_STEPS = 100
 CASE_WEIGHT = 0.3
 
 
@@ -35,10 +36,6 @@ class Recipe:
     seed: int = 0
     start_from: Path | None = None
     """A punctuator on the same base to train further."""
-
-    def rate(self, step: int) -> float:
-        """A short warm-up, then a straight line down to zero."""
-        return self.learning_rate * min((step + 1) / 50, 1.0) * (1 - step / self.steps)
 
 
 def train(sources: Sequence[Source], out: Path, recipe: Recipe, device: str) -> None:
@@ -54,64 +51,34 @@ def train(sources: Sequence[Source], out: Path, recipe: Recipe, device: str) -> 
     tokenizer = WordTokenizer(fetch(recipe.base, "tokenizer.json"))
     torch.manual_seed(recipe.seed)
     model = _trainable(recipe, device)
-    parameters = delta.trained(model)
-    optimizer = torch.optim.AdamW(parameters.values(), betas=(0.9, 0.98), fused=True)
+
+    def batch(step: Any) -> Tensor:
+        # Seeded by the step, so that a resumed run sees the batches of an unbroken one.
+        rng = random.Random(f"{recipe.seed}/{step}")
+        return cut_batch(corpora, shares, tokenizer, recipe.batch_tokens, rng)
+
+    def losses(start: int) -> Iterator[Tensor]:
+        # A GPU reads spans faster than one process can cut them.
+        workers = min(4, torch.get_num_threads()) if device == "cuda" else 0
+        steps: Any = range(start, recipe.steps)
+        for cut in DataLoader(steps, None, num_workers=workers, collate_fn=batch):
+            ids, marks, cases = cut.to(device, non_blocking=True)
+            logits = model(ids).flatten(0, 1)
+            mark_loss = functional.cross_entropy(logits[:, : len(Mark)], marks.flatten())
+            case_loss = functional.cross_entropy(logits[:, len(Mark) :], cases.flatten())
+            yield mark_loss + CASE_WEIGHT * case_loss
 
     out.mkdir(parents=True, exist_ok=True)
     # The tagger decides the three plain cases; a list is needed for the likes of iPhone.
     mixed = [form for form in usual_spellings(corpora) if written_case(form) == Case.MIXED]
-    base = str(Path(recipe.base).resolve()) if Path(recipe.base).is_dir() else recipe.base
-    Manifest(base=base, spellings=mixed).write(out)
-    settings = repr((recipe, shares))
-    done = 0
-    if (out / CHECKPOINT).exists():
-        saved = torch.load(out / CHECKPOINT, device, weights_only=True)
-        if saved.get("settings", settings) != settings:
-            raise UserError(f"{out} holds a run with other settings: {saved['settings']}")
-        model.load_state_dict(saved["parameters"], strict=False)
-        optimizer.load_state_dict(saved["optimizer"])
-        done = saved["steps"]
-
-    progress = trange(done, recipe.steps, initial=done, total=recipe.steps, mininterval=5)
-    losses = []
-    for step in progress:
-        # Seeded by the step, so that a resumed run sees the batches of an unbroken one.
-        rng = random.Random(f"{recipe.seed}/{step}")
-        ids, marks, cases = cut_batch(corpora, shares, tokenizer, recipe.batch_tokens, rng).to(
-            device
-        )
-        logits = model(ids).flatten(0, 1)
-        mark_loss = functional.cross_entropy(logits[:, : len(Mark)], marks.flatten())
-        case_loss = functional.cross_entropy(logits[:, len(Mark) :], cases.flatten())
-        torch.autograd.backward(mark_loss + CASE_WEIGHT * case_loss)
-        torch.nn.utils.clip_grad_norm_(parameters.values(), 1.0)
-        optimizer.param_groups[0]["lr"] = recipe.rate(step)
-        optimizer.step()
-        optimizer.zero_grad()
-        losses.append(mark_loss.item())
-        if (step + 1) % CHECKPOINT_STEPS == 0 or step + 1 == recipe.steps:
-            progress.set_postfix(mark_loss=sum(losses) / len(losses))
-            losses.clear()
-            state = {"parameters": parameters, "optimizer": optimizer.state_dict()}
-            torch.save({**state, "steps": step + 1, "settings": settings}, out / "checkpoint.new")
-            (out / "checkpoint.new").replace(out / CHECKPOINT)
-            save_file(
-                {name: p.detach().half().cpu() for name, p in parameters.items()}, out / DELTA
-            )
+    Manifest(base=located(recipe.base), spellings=mixed).write(out)
+    schedule = Schedule(recipe.steps, recipe.learning_rate, repr((recipe, shares)))
+    fit(model, losses, schedule, out / DELTA)
 
 
 def _trainable(recipe: Recipe, device: str) -> Tagger:
-    if device == "cuda" and not torch.cuda.is_available():
-        raise UserError("CUDA was asked for, and torch finds no usable GPU")
     model = Tagger(recipe.base)
-    model.requires_grad_(False)
-    # Where the processor has no bfloat16 instructions, they are emulated and slower than float32.
-    if (
-        torch.cuda.is_bf16_supported()
-        if device == "cuda"
-        else torch.cpu._is_avx512_bf16_supported()
-    ):
-        model.bfloat16()
+    frozen(model, device)
     model.head.float().requires_grad_(True)
     delta.attach(model.layers, recipe.rank)
     if recipe.start_from:

@@ -1,93 +1,130 @@
-"""Translates batches of sentences with any model that has been converted."""
+"""Both passes of one model, on batches of sentences."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Literal
+from itertools import islice
 
-from pydantic import BaseModel
-
-from decalage.models.cache import converted
 from decalage.protocol.languages import Pairs
+from decalage.translator import beam, checks, second
 from decalage.translator.decoding import Row, decode
-from decalage.translator.network import Network, OnnxNetwork
-from decalage.translator.spec import SPEC, Spec
-from decalage.translator.text import Vocabulary
+from decalage.translator.jobs import Job, Part, Passage, Translation
+from decalage.translator.network import Network, Prompt
+from decalage.translator.pieces import Pieces
+from decalage.translator.spec import Spec
+from decalage.translator.text import Care, Source, Vocabulary
 
-# A batch is full at this many rows, or when its padded sources hold this many tokens.
-BATCH_ROWS = 48
-BATCH_TOKENS = 1024
-
-
-@dataclass(frozen=True)
-class Job:
-    text: str
-    source: str
-    target: str
-    draft: Sequence[int] = ()
-    bias: float = 0.0
-
-
-class Translation(BaseModel):
-    source_text: str
-    text: str
-    pass_: Literal[0, 1]
-    """0 if the model gave nothing usable, and the source text stands."""
-    tokens: list[int]
-    """The draft for whatever the source becomes."""
-    swayed: bool
-    """Whether a bias made it differ from the plain greedy translation."""
+RESCORED_BEAM = 4
 
 
 class Engine:
-    def __init__(self, folder: Path, network: Network) -> None:
-        self._spec = Spec.model_validate_json((folder / SPEC).read_bytes())
-        self._vocabulary = Vocabulary(folder / "tokenizer.json", self._spec)
-        self._network = network
-        self.pairs: Pairs = {source: list(to) for source, to in self._spec.prefixes.items()}
-
-    @classmethod
-    def load(cls, model: str, threads: int) -> "Engine":
-        """Open `model`, a hub name or a folder, converting it if this is its first use."""
-        folder = converted("decalage.translator.convert", model)
-        return cls(folder, OnnxNetwork(folder, threads))
-
-    def translate_lines(self, lines: Sequence[str], source: str, target: str) -> list[str]:
-        """Translate finished sentences. An empty line stays empty."""
-        jobs = [Job(line, source, target) for line in dict.fromkeys(lines) if line]
-        texts = {translation.source_text: translation.text for translation in self.translate(jobs)}
-        return [texts.get(line, "") for line in lines]
+    def __init__(self, spec: Spec, pieces: Pieces, network: Network) -> None:
+        self.spec, self.network = spec, network
+        self.vocabulary = Vocabulary(pieces, spec)
+        self.reader = second.Reader(network, spec)
+        self.pairs: Pairs = {source: list(to) for source, to in spec.prefixes.items()}
+        self.beam = 1 if spec.context else RESCORED_BEAM
+        """The width of the second pass."""
 
     def translate(self, jobs: Sequence[Job]) -> list[Translation]:
-        sources = [self._vocabulary.read(job.text, job.source, job.target) for job in jobs]
-        rows = [
-            [
-                Row(part, job.draft if len(source.parts) == 1 else (), job.bias)
-                for part in source.parts
-            ]
-            for job, source in zip(jobs, sources, strict=True)
-        ]
-        batch: list[Row] = []
-        for row in sorted((row for parts in rows for row in parts), key=lambda r: len(r.source)):
-            if len(batch) == BATCH_ROWS or (len(batch) + 1) * len(row.source) > BATCH_TOKENS:
-                decode(self._network, self._spec, batch)
-                batch = []
-            batch.append(row)
-        if batch:
-            decode(self._network, self._spec, batch)
-
-        translations = []
-        for job, source, parts in zip(jobs, sources, rows, strict=True):
-            text = self._vocabulary.write([row.output for row in parts], source, job.target)
-            # A row that met the length limit was looping.
-            is_usable = all(row.ended for row in parts) and any(map(str.isalnum, text))
-            translations.append(
-                Translation(
-                    source_text=job.text,
-                    text=text.strip() if is_usable else job.text,
-                    pass_=1 if is_usable else 0,
-                    tokens=parts[0].output if is_usable else [],
-                    swayed=any(row.swayed for row in parts),
+        """The first pass. What fails its checks is tried again with more care."""
+        results = [Translation(source_text=j.text, text=j.text, pass_=0, tokens=[]) for j in jobs]
+        tried: dict[int, list[list[int]]] = {i: [] for i in range(len(jobs))}
+        for care in Care:
+            attempts = []
+            for i, parts in tried.items():
+                job, languages = jobs[i], (jobs[i].source, jobs[i].target)
+                source = self.vocabulary.read(job.text, languages, job.terms, care, job.is_open)
+                rows = [Row(Prompt(part)) for part in source.parts]
+                if len(rows) == 1:
+                    rows = [
+                        self._row(rows[0].prompt, job.draft, job.shown, 0 if care else job.bias)
+                    ]
+                # The same input would give the same output, unless the bias was to blame.
+                if source.parts != parts or (job.shown and care == Care.STAND_INS):
+                    attempts.append((i, source, rows))
+            decode(self.network, self.spec, [row for *_, rows in attempts for row in rows])
+            for i, source, rows in attempts:
+                tried[i] = source.parts
+                text, is_sound = self._written(
+                    source, [r.output if r.ended else None for r in rows]
                 )
+                if text is not None:
+                    results[i] = _first_pass(jobs[i], source, rows, text)
+                if is_sound:
+                    del tried[i]
+        return results
+
+    def _row(self, prompt: Prompt, draft: Sequence[int], shown: str, bias: float) -> Row:
+        held = self.vocabulary.pieces.encode([shown], is_target=True)[0] if shown and bias else []
+        return Row(prompt, [*held, *draft[len(held) :]], len(held), bias)
+
+    def revise(self, passages: Sequence[Passage]) -> list[list[Translation]]:
+        """The second pass. Where it fails its checks, the first pass stands."""
+        outputs = iter((self._deliberated if self.spec.context else self._rescored)(passages))
+
+        def revised(first: Translation) -> Translation:
+            own = list(islice(outputs, len(first.parts)))
+            if not first.source:  # the source text stands
+                return first
+            text, is_sound = self._written(first.source, own)
+            if text is None or not is_sound:
+                return first
+            return first.model_copy(update={"text": text, "pass_": 2, "tokens": own[0]})
+
+        return [list(map(revised, passage.translations)) for passage in passages]
+
+    def _deliberated(self, passages: Sequence[Passage]) -> list[list[int] | None]:
+        rows = []
+        for passage, prompts in zip(passages, self.reader.prompts(passages), strict=True):
+            own = iter(prompts)
+            for at, first in enumerate(passage.translations):
+                shown = passage.shown[at] if passage.shown and len(first.parts) == 1 else ""
+                rows += [self._row(next(own), p.output, shown, passage.bias) for p in first.parts]
+        if self.beam > 1:
+            found = beam.search(self.network, self.spec, [row.prompt for row in rows], self.beam)
+            return [each[0].output if each else None for each in found]
+        decode(self.network, self.spec, rows)
+        return [row.output if row.ended else None for row in rows]
+
+    def _rescored(self, passages: Sequence[Passage]) -> list[list[int] | None]:
+        pairs = []
+        for passage in passages:
+            parts = passage.parts
+            pairs += [(parts[at - 1] if at else None, parts[at]) for at in passage.places]
+        prefix_tokens = [
+            len(self.vocabulary.prefixes[first.source.languages])
+            for passage in passages
+            for first in passage.translations
+            if first.source
+            for _ in first.parts
+        ]
+        return second.rescored(self.network, self.spec, pairs, prefix_tokens, self.beam)
+
+    def _written(
+        self, source: Source, outputs: Sequence[list[int] | None]
+    ) -> tuple[str | None, bool]:
+        """The text, or None if it is of no use, and whether it passes every check."""
+        # A part that met the length limit was looping.
+        ended = [output for output in outputs if output is not None]
+        text, lost = self.vocabulary.write(ended, source)
+        if len(ended) < len(outputs) or checks.is_invented(source.text, text, source.languages):
+            return None, False
+        if source.is_open:
+            # What a draft has not reached yet is not lost, but a term must not be mistranslated.
+            return text, not set(lost).intersection(source.terms).difference(
+                source.stand_ins.values()
             )
-        return translations
+        text = " ".join([text, *lost]).strip()
+        if checks.is_cut_short(source.text, text, source.languages):
+            return None, False
+        return text, not lost
+
+
+def _first_pass(job: Job, source: Source, rows: list[Row], text: str) -> Translation:
+    return Translation(
+        source_text=job.text,
+        text=text,
+        pass_=1,
+        tokens=rows[0].output,
+        source=source,
+        parts=[Part(tuple(row.prompt.source), tuple(row.output)) for row in rows],
+    )

@@ -1,93 +1,175 @@
-"""Between sentences and tokens, so that what the vocabulary lacks still comes through."""
+"""Between sentences and tokens, so that what the model would lose still comes through."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from enum import IntEnum
 from functools import lru_cache
 from itertools import count
-from pathlib import Path
 from unicodedata import normalize
 
-from tokenizers import Tokenizer
+from pydantic import BaseModel
 
+from decalage.protocol.glossary import pattern_of
+from decalage.protocol.words import find_words, is_unspaced, split_words
+from decalage.translator import checks
+from decalage.translator.pieces import UNKNOWN_PIECE, Pieces
 from decalage.translator.spec import Spec
 
 # Longer sources make the model drop clauses, so they are translated in parts.
 MAX_PART_TOKENS = 128
+CLAUSE_TOKENS = 16
+MAX_WORD_TOKENS = 32
 
-_WORD = re.compile(r"""(?<!\S)(["“„(]{0,2})(\S+?)(?=[.,;:!?"”)]{0,4}(?:\s|$))""")
+_UNSPACED_LANGUAGES = ("zh", "ja")
+_MARKED = re.compile(r"""(["“„(「]{0,2})(.+?)([.,;:!?"”)。，、！？」]{0,4})""", re.DOTALL)
 # Given several sentences at once, the model may skip one. Abbreviations are short or capitalised.
-_BETWEEN_SENTENCES = re.compile(r"(?:(?<=[a-z]{4}\.)|(?<=[?!]))\s+(?=[A-Z])")
-_STAND_IN = re.compile(r"\bX\d+\b")
+_BETWEEN_SENTENCES = re.compile(r"(?:(?<=[a-z]{4}\.)|(?<=[?!]))\s+(?=[A-Z])|(?<=[。！？])(?=\w)")
+_STAND_IN = re.compile(r"X\d+")
 
 
-@dataclass(frozen=True)
-class Source:
+class Care(IntEnum):
+    """What is done to a source after a translation of it has failed its checks."""
+
+    PLAIN = 0
+    STAND_INS = 1
+    """Terms and numbers are replaced by names that the model copies."""
+    CLAUSES = 2
+    """And each clause is translated by itself."""
+
+
+class Source(BaseModel):
+    text: str
+    languages: tuple[str, str]
+    is_open: bool
+    terms: list[str]
+    numbers: list[str]
+    """What the translation must hold."""
     parts: list[list[int]]
     stand_ins: dict[str, str]
-    """Names that the model copies, each with the word that it could not have read."""
+    """Names that the model copies, each with the text that takes its place afterwards."""
+
+    def restored(self, text: str) -> str:
+        def original(name: re.Match[str]) -> str:
+            # A hidden word may hold a hidden number.
+            return self.restored(self.stand_ins[name[0]]) if name[0] in self.stand_ins else name[0]
+
+        return _STAND_IN.sub(original, text)
 
 
 class Vocabulary:
-    def __init__(self, path: Path, spec: Spec) -> None:
-        self._tokenizer = Tokenizer.from_file(str(path))
+    def __init__(self, pieces: Pieces, spec: Spec) -> None:
+        self.pieces = pieces
         self._spec = spec
-        added = self._tokenizer.get_added_tokens_decoder()
-        self._special = {number for number, token in added.items() if token.special}
-        self._special_text = re.compile(
-            "|".join(re.escape(added[n].content) for n in self._special)
-        )
-        self._pieces = lru_cache(maxsize=50_000)(self._encode)
+        self.prefixes = {
+            (source, target): pieces.prefix(prefix)
+            for source, targets in spec.prefixes.items()
+            for target, prefix in targets.items()
+        }
+        self._encode = lru_cache(maxsize=50_000)(lambda word: pieces.encode([word])[0])
 
-    def _encode(self, text: str) -> list[int]:
-        ids: list[int] = self._tokenizer.encode(text, add_special_tokens=False).ids
-        return ids
+    def _is_readable(self, text: str) -> bool:
+        ids = self._encode(text)
+        limit = MAX_PART_TOKENS if is_unspaced(text) or text.isalpha() else MAX_WORD_TOKENS
+        return self.pieces.special.isdisjoint(ids) and len(ids) <= limit
 
-    def _is_readable(self, word: str) -> bool:
-        pieces = self._pieces(word)
-        return self._special.isdisjoint(pieces) and len(pieces) <= MAX_PART_TOKENS // 4
+    def _legible(self, run: str, language: str, hide: Callable[[str], str]) -> str:
+        """Text between two spaces, with what the model cannot read hidden."""
+        if self._is_readable(run):
+            return run
+        if language in _UNSPACED_LANGUAGES and len(words := split_words(run)) > 1:
+            return "".join(self._legible(word, language, hide) for word in words)
+        match = _MARKED.fullmatch(run)
+        if match and self._is_readable(f"{match[1]}X{match[3]}"):
+            return match[1] + hide(match[2]) + match[3]
+        return hide(run)
 
-    def read(self, text: str, source: str, target: str) -> Source:
+    def read(
+        self,
+        text: str,
+        languages: tuple[str, str],
+        terms: Mapping[str, str],
+        care: Care = Care.PLAIN,
+        is_open: bool = False,
+    ) -> Source:
+        """`terms` maps terms in `text` to what must stand for them in the translation."""
+        text = normalize("NFC", text)
         stand_ins: dict[str, str] = {}
-        taken = set(_STAND_IN.findall(text))
+        taken = set(_STAND_IN.findall(" ".join([text, *terms.values()])))
         names = (name for n in count(1) if (name := f"X{n}") not in taken)
 
-        def hide(match: re.Match[str]) -> str:
-            if self._is_readable(match[2]):
-                return match[0]
-            name = next(names)
-            stand_ins[name] = match[2]
-            return match[1] + name
+        def hide(replacement: str) -> str:
+            stand_ins[name := next(names)] = replacement
+            return name
 
-        prefix = self._pieces(self._spec.prefixes[source][target].strip())
+        used = []
+
+        def replace(match: re.Match[str]) -> str:
+            if not match.lastindex:  # a number
+                return hide(match[0])
+            used.append(term := terms[longest_first[match.lastindex - 1]])
+            # Given the translated term itself, the model copies it and gets its gender right.
+            return term if not care and all(map(self._is_readable, term.split())) else hide(term)
+
+        longest_first = sorted(terms, key=len, reverse=True)
+        patterns = [f"({pattern_of(term)})" for term in longest_first]
+        patterns += [rf"(?<![A-Za-z\d]){checks.NUMBER.pattern}"] if care else []
+        shown = re.sub("|".join(patterns), replace, text) if patterns else text
+        for pattern, harmless in self._spec.rewrites:
+            shown = re.sub(pattern, harmless, shown)
+        shown = " ".join(self._legible(run, languages[0], hide) for run in shown.split())
+        size = MAX_PART_TOKENS
+        if care == Care.CLAUSES:
+            size = min(CLAUSE_TOKENS, max(CLAUSE_TOKENS // 2, len(self._encode(shown)) - 1))
         parts = [
-            [
-                *prefix,
-                *(piece for word in part for piece in self._pieces(word)),
-                self._spec.end_token,
-            ]
-            for sentence in _BETWEEN_SENTENCES.split(_WORD.sub(hide, normalize("NFC", text)))
-            for part in self._split(sentence.split())
+            [*self.prefixes[languages], *part, self._spec.end_token]
+            for sentence in _BETWEEN_SENTENCES.split(shown)
+            for part in self._split(sentence, size)
         ]
-        return Source(parts, stand_ins)
+        if is_open and self._spec.reads_open_sentences:
+            parts[-1].pop()
+        return Source(
+            text=text,
+            languages=languages,
+            is_open=is_open,
+            terms=used,
+            numbers=checks.NUMBER.findall(_STAND_IN.sub(" ", shown)),
+            parts=parts,
+            stand_ins=stand_ins,
+        )
 
-    def _split(self, words: list[str]) -> list[list[str]]:
+    def _split(self, text: str, size: int) -> list[list[int]]:
         """Halve until each part fits, at the strongest mark near the middle."""
-        if len(words) == 1 or sum(len(self._pieces(word)) for word in words) <= MAX_PART_TOKENS:
-            return [words]
-        middle = range(max(1, len(words) // 4), len(words) - len(words) // 4)
+        ids = [number for word in text.split() for number in self._encode(word)]
+        if len(ids) <= size:
+            return [ids]
+        words = [word if attached else f" {word}" for word, attached in find_words(text)]
+        if len(words) == 1:
+            return [ids]
 
         def strength(at: int) -> tuple[bool, bool, int]:
             last = words[at - 1][-1]
-            return last in ".?!", last in ",;:", -abs(2 * at - len(words))
+            return last in ".?!。？！", last in ",;:，；：", -abs(2 * at - len(words))
 
-        cut = max(middle, key=strength)
-        return self._split(words[:cut]) + self._split(words[cut:])
+        cut = max(range(max(1, len(words) // 4), len(words) - len(words) // 4), key=strength)
+        halves = "".join(words[:cut]), "".join(words[cut:])
+        return [part for half in halves for part in self._split(half, size)]
 
-    def write(self, outputs: list[list[int]], source: Source, target: str) -> str:
-        text = " ".join(self._tokenizer.decode(ids, skip_special_tokens=False) for ids in outputs)
-        for pattern, letter in self._spec.repairs.get(target, ()):
-            text = re.sub(pattern, letter, text)
-        text = " ".join(self._special_text.sub("", text).split())
+    def write(self, outputs: Sequence[Sequence[int]], source: Source) -> tuple[str, list[str]]:
+        """The translation, and the terms, numbers and hidden words that it has lost."""
+        text = " ".join(map(self.pieces.decode, outputs))
+        if UNKNOWN_PIECE in text:
+            for pattern, letter in self._spec.repairs.get(source.languages[1], ()):
+                text = re.sub(pattern, letter, text)
+        text = " ".join(text.replace(UNKNOWN_PIECE, "").split())
         copied = set(_STAND_IN.findall(text))
-        text = _STAND_IN.sub(lambda name: source.stand_ins.get(name[0], name[0]), text)
-        return " ".join([text, *(w for name, w in source.stand_ins.items() if name not in copied)])
+        lost = [word for name, word in source.stand_ins.items() if name not in copied]
+        text = source.restored(text)
+        lost = [source.restored(word) for word in lost]
+        lost += [term for term in source.terms if not _holds(text, term)]
+        lost += checks.lost_numbers(source.numbers, text)
+        return text, list(dict.fromkeys(lost))
+
+
+def _holds(text: str, term: str) -> bool:
+    """Whether `text` has `term` as a whole word, spelt as it is."""
+    return any(match[0] == term for match in re.finditer(pattern_of(term), text))

@@ -1,0 +1,113 @@
+"""The second pass (Xiong et al. 2019): a sentence again, in the light of those around it."""
+
+from collections import OrderedDict
+from collections.abc import Sequence
+from itertools import accumulate
+
+import numpy as np
+
+from decalage.translator import beam
+from decalage.translator.context import windows
+from decalage.translator.jobs import Part, Passage
+from decalage.translator.network import Array, Batch, Network, Prompt, Surroundings, batches, pad
+from decalage.translator.spec import Spec
+
+# The first pass's keys and values are kept for about this many tokens.
+CACHED_TOKENS = 16_000
+
+
+class Reader:
+    """Makes the prompts of a trained second pass."""
+
+    def __init__(self, network: Network, spec: Spec) -> None:
+        self._network, self._spec = network, spec
+        self._states: OrderedDict[Part, Array] = OrderedDict()
+        self._tokens = 0
+
+    def prompts(self, passages: Sequence[Passage]) -> list[list[Prompt]]:
+        """One for each of a passage's own parts."""
+        if self._spec.context == "translation":
+            # Live, nothing looks at the last sentence yet.
+            self._remember(
+                [p for x in passages for p in x.parts[: -1 if x.later is None else None]]
+            )
+        prompts = [self._prompts(passage) for passage in passages]
+        while self._tokens > CACHED_TOKENS:
+            self._tokens -= self._states.popitem(last=False)[1].shape[2]
+        return prompts
+
+    def _prompts(self, passage: Passage) -> list[Prompt]:
+        spec, parts = self._spec, passage.parts
+        if spec.context == "source":
+            return [
+                Prompt(parts[i].source, parts[i - 1].source if i else ()) for i in passage.places
+            ]
+        lengths = [len(part.output) + 1 if part in self._states else 0 for part in parts]
+        table = self._network.zeros(
+            (2 * len(spec.context_layers), spec.heads, sum(lengths), spec.head_width)
+        )
+        for part, stop, length in zip(parts, accumulate(lengths), lengths, strict=True):
+            if length:
+                table[:, :, stop - length : stop] = self._states[part]
+                self._states.move_to_end(part)
+        seen = windows(lengths, both_sides=passage.later is not None)
+        return [
+            Prompt(parts[i].source, (), Surroundings(table[:, :, seen[i].span], seen[i].distances))
+            for i in passage.places
+        ]
+
+    def _remember(self, parts: Sequence[Part]) -> None:
+        """Run the first decoder over its own translations, for its keys and values."""
+        new = [part for part in dict.fromkeys(parts) if part not in self._states]
+        for chosen in batches(self._network, [len(part.source) for part in new]):
+            batch = Batch(self._network, [Prompt(new[i].source) for i in chosen])
+            ids = pad([[self._spec.start_token, *new[i].output] for i in chosen])
+            batch.step(ids, np.zeros(len(ids), np.int64))
+            for row, i in enumerate(chosen):
+                length = len(new[i].output) + 1
+                self._states[new[i]] = batch.states(row, length, self._spec.context_layers)
+                self._tokens += length
+
+
+def rescored(
+    network: Network,
+    spec: Spec,
+    pairs: Sequence[tuple[Part | None, Part]],
+    prefix_tokens: Sequence[int],
+    width: int,
+) -> list[list[int] | None]:
+    """The second pass of a model that was not trained for one.
+
+    Each pair is a previous sentence, if any, and a sentence. A beam search finds candidates for
+    the sentence alone, and the model then scores them as the continuation of the previous one.
+    Such a model cannot be trusted to write in context, but it can choose.
+    """
+    found = beam.search(network, spec, [Prompt(part.source) for _, part in pairs], width)
+    chosen = [(i, before) for i, (before, _) in enumerate(pairs) if before and len(found[i]) > 1]
+    scores = in_context(
+        network,
+        spec,
+        [(before, pairs[i][1]) for i, before in chosen],
+        [prefix_tokens[i] for i, _ in chosen],
+        [[candidate.output for candidate in found[i]] for i, _ in chosen],
+        [[candidate.score for candidate in found[i]] for i, _ in chosen],
+    )
+    best = {i: int(np.argmax(each)) for (i, _), each in zip(chosen, scores, strict=True)}
+    return [each[best.get(i, 0)].output if each else None for i, each in enumerate(found)]
+
+
+def in_context(
+    network: Network,
+    spec: Spec,
+    pairs: Sequence[tuple[Part, Part]],
+    prefix_tokens: Sequence[int],
+    outputs: Sequence[Sequence[Sequence[int]]],
+    alone: Sequence[Sequence[float]],
+) -> list[list[float]]:
+    """Add to each candidate's score its score after the previous sentence."""
+    prompts = [
+        Prompt(before.source[:-1] + part.source[prefix:])
+        for (before, part), prefix in zip(pairs, prefix_tokens, strict=True)
+    ]
+    after = beam.score(network, spec, prompts, outputs, [before.output for before, _ in pairs])
+    return [np.add(*both).tolist() for both in zip(alone, after, strict=True)]
