@@ -1,5 +1,7 @@
 """Opens a converted graph on ONNX Runtime."""
 
+import sys
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,11 @@ Floats = NDArray[np.float32]
 Ints = NDArray[np.int64]
 
 
+@cache
+def _has_vnni() -> bool:
+    return sys.platform == "linux" and b"_vnni" in Path("/proc/cpuinfo").read_bytes()
+
+
 class Graph:
     def __init__(self, path: Path, threads: int) -> None:
         options = onnxruntime.SessionOptions()
@@ -19,7 +26,8 @@ class Graph:
         # Idle threads would spin on the cores that the other services need.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         # Without VNNI instructions, x86 overflows on signed 8-bit weights unless told this.
-        options.add_session_config_entry("session.x64quantprecision", "1")
+        # With them, being told so halves its speed.
+        options.add_session_config_entry("session.x64quantprecision", "0" if _has_vnni() else "1")
         # Every call has other shapes, so a plan for each would only pile up.
         options.enable_mem_pattern = False
         self._session = onnxruntime.InferenceSession(
