@@ -149,6 +149,11 @@ def test_a_restarted_recogniser_loses_nothing_and_its_clock_goes_on(restart):
     assert times(messages("assemblyai", *frames)[-1].final) == [(10, 11)]
 
 
+def test_a_result_that_is_merely_late_keeps_its_times():
+    frames = [deepgram("tea", 100, final=True), deepgram("yes", 97, final=True)]
+    assert times(messages("deepgram", *frames)[-1].final) == [(97, 98)]
+
+
 def test_google_joins_the_pieces_of_an_interim():
     def result(text, **more):
         return {"alternatives": [{"transcript": text}], **more}

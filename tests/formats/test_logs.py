@@ -57,6 +57,7 @@ def test_a_json_log_is_told_by_its_keys_however_it_is_laid_out(read, kind):
         ('{"text": "green tea", "segment": 0}\nDone!', "green tea", [0.8, 0.8]),
         ('{"partial": "green", "at": 3}\n{"text": "green tea", "at": 5}', "green tea", [3, 5]),
         ("\x1b[32m10 20 years\x1b[0m\nago", "10 20 years ago", [0, 0.4, 0.8, 1.2]),
+        ("1\n00:00:01,000 --> 00:00:02,500\n<i>Green\ntea.</i>", "Green tea.", [2.5]),
         ("[Music] hello", "[Music] hello", [0, 0.4]),
     ],
 )
@@ -73,7 +74,8 @@ def test_a_log_is_paced_by_its_arrivals_or_its_audio_or_its_words(read, text, wo
         ("0 1 a\n0 2 b\n" + "".join(f"{i} {i + 1} c\n" for i in range(2, 9)), None, "--format"),
         ('{"partial": "a"}\n{\n"text": "a"\n}\n{"text": []}', None, "line 5: .* vosk: text"),
         ('{"text": "a"}\n{"text": ', None, "line 2: invalid JSON"),
-        ("hello", "kaldi", "supported: replay, text, vosk"),
+        ("10 20 years ago", None, "--format"),
+        ("hello", "kaldi", "supported: replay, text, subtitles, vosk"),
     ],
 )
 def test_a_doubtful_log_is_refused(read, text, kind, cause):

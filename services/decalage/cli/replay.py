@@ -16,9 +16,7 @@ def replay(
     source: options.Source = "en",
     kind: Annotated[
         str | None,
-        Option(
-            "--format", help="replay, text or a recogniser's name, if the file does not show it"
-        ),
+        Option("--format", help="A recogniser's name, or text; by default the file shows it"),
     ] = None,
     speed: options.Speed = 1.0,
     glossary: speaking.GlossaryFile = None,
@@ -28,7 +26,7 @@ def replay(
     url: speaking.Url = DEFAULT_URL,
     token: speaking.Token = None,
 ) -> None:
-    """Stream a replay file, a recogniser's log or plain text to a server; print the captions."""
+    """Stream a replay file, a recogniser's log or text to a server, and print the captions."""
     from decalage.cli.playing import paced, speak
     from decalage.client import Speaker
     from decalage.formats.logs import read_log

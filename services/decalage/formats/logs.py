@@ -1,4 +1,4 @@
-"""Reads what `replay` plays: a replay file, a recogniser's log or plain text."""
+"""Reads what `replay` plays: a replay file, a recogniser's log, subtitles or plain text."""
 
 import json
 import re
@@ -16,8 +16,9 @@ from decalage.formats.base import Line, plain_key
 from decalage.ingest.recording import WORD_S, Recorded
 from decalage.protocol.messages import Hypothesis, TimedWord, explain
 from decalage.protocol.words import split_words
+from decalage.subtitles.cues import Cue, kind_of, read_cues
 
-KINDS = ("replay", "text", *FORMATS)
+KINDS = ("replay", "text", "subtitles", *FORMATS)
 
 # The first row whose keys some message has names the format.
 _SIGNS = (
@@ -51,6 +52,10 @@ def read_log(file: str | Path, kind: str | None = None) -> list[Recorded]:
         raise UserError(f"unknown format {kind!r}; supported: {', '.join(KINDS)}")
     lines = read_lines(file)
     text = "\n".join(lines)
+    if kind in (None, "subtitles") and (subtitles := kind_of(lines)):
+        return _subtitled(read_cues(lines, subtitles))
+    if kind == "subtitles":
+        raise UserError(f"{file} is neither SRT nor WebVTT")
     named_json = Path(file).suffix.lower() in (".jsonl", ".ndjson", ".json")
     if kind != "text" and (named_json or re.match(r'\s*\[?\s*\{\s*"', text)):
         frames = list(_json_frames(file, text))
@@ -90,9 +95,7 @@ def _json_kind(frames: list[_Frame]) -> str | None:
         if any(keys <= shape for shape in shapes):
             return kind
     keys = {key for shape in shapes for key in shape}
-    if "text" in keys and "partial" in keys:
-        return "vosk"
-    if keys <= {"text"} and keys:
+    if keys == {"text"} or keys >= {"text", "partial"}:
         return "vosk"
     if any(isinstance(frame.fields.get("Transcript"), dict) for frame in frames):
         return "aws"
@@ -106,6 +109,8 @@ def _text_kind(frames: list[_Frame]) -> str | None:
     lines = [line for frame in frames if (line := Line.parse(frame.text))]
     if len(lines) * 2 <= len(frames):
         return "text"
+    if len(lines) == 1 and lines[0].at is None:  # speech can begin with two numbers
+        return None
     # ELITR's lines restate the same audio; whisper_streaming's never do.
     restated = sum(a.start == b.start < a.end for a, b in pairwise(lines))
     return "elitr" if restated * 5 >= len(lines) else None if restated else "whisper-streaming"
@@ -114,6 +119,15 @@ def _text_kind(frames: list[_Frame]) -> str | None:
 def _spoken(text: str) -> list[Recorded]:
     """Plain text at an ordinary pace."""
     return [Recorded(at=i * WORD_S, final=word) for i, word in enumerate(split_words(text))]
+
+
+def _subtitled(cues: list[Cue]) -> list[Recorded]:
+    """Each cue's words, sent when the cue ends."""
+    return [
+        Recorded(at=cue.end_s, final=text, start=cue.start_s, end=cue.end_s)
+        for cue in cues
+        if (text := " ".join(turn.text for turn in cue.turns))
+    ]
 
 
 def _adapted(file: str | Path, frames: list[_Frame], kind: str) -> list[Recorded]:

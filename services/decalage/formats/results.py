@@ -101,7 +101,9 @@ def _apply(channel: _Channel, result: Result) -> tuple[_Channel, list[Word]]:
         settled = _shift(channel.open, channel.offset_s)
         last = Result(channel.open, final=True) if channel.open else last
     offset_s = channel.offset_s
-    if (now := _span(result.words)) and (before := _span(last.words)) and now[1] < before[0]:
+    now, before = _span(result.words), _span(last.words)
+    # Results may come a little out of order. Only a restart takes the clock this far back.
+    if now and before and 0 < now[1] < before[0] / 2:
         offset_s, last = offset_s + before[1], Result()
     channel = _Channel(result.words, result.segment, last, offset_s)
     if result.final:
