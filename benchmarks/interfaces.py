@@ -77,6 +77,29 @@ def live_latency(cluster, meanwhile):
     return {"p50_ms": found["p50_ms"], "p95_ms": found["p95_ms"], "lasted_s": seconds}
 
 
+def without_finals(cluster):
+    """What an update costs the server as the partial of a recogniser with no finals grows."""
+    words, costs = list(map(bare, text_of(9100).split())), {}
+    with sync.Speaker(uuid.uuid4().hex, targets=["de"], url=cluster.url) as talk:
+        for length in (300, 3000, 9000):
+            talk.send(partial=" ".join(words[:length]))
+            while not is_idle(cluster):
+                pass
+            before = sum(cluster.cpu_s().values())
+            for extra in range(1, 31):
+                talk.send(partial=" ".join(words[: length + extra]))
+                time.sleep(0.3)
+            costs[length] = round(1000 * (sum(cluster.cpu_s().values()) - before) / 30)
+        talk.end()
+    return costs
+
+
+def is_idle(cluster):
+    before = sum(cluster.cpu_s().values())
+    time.sleep(1)
+    return sum(cluster.cpu_s().values()) - before < 0.1
+
+
 def measure(cluster):
     def call(method, path, **body):
         return cluster.http.request(method, cluster.url + path, json=body).raise_for_status()
@@ -121,3 +144,4 @@ def measure(cluster):
 if __name__ == "__main__":
     with Cluster() as running:
         measure(running)
+        print(json.dumps({"no finals, CPU ms an update by words": without_finals(running)}))

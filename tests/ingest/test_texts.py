@@ -2,7 +2,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
+from redis import Redis
 
+from decalage.bus import keys
 from harness import SPEECH, WORDS, eventually, finals, keys_naming, new_id, plain, run, say, until
 
 
@@ -47,6 +49,14 @@ def test_a_live_talk_overtakes_a_long_text_which_goes_when_its_client_does(serve
         until(socket, "captions", lambda event: finals([event], "de"))
         with pytest.raises(httpx.ReadTimeout):
             request.result()
+    eventually(lambda: not keys_naming(server, "~"))
+
+
+def test_a_text_left_by_a_replica_that_died_is_swept_away(server):
+    with Redis.from_url(server.redis_url) as redis:
+        redis.hset(keys.settings("~left"), "connection", "gone")
+        redis.rpush(keys.log("~left"), "{}")
+        redis.zadd(keys.TEXTS, {"~left": 0})
     eventually(lambda: not keys_naming(server, "~"))
 
 
