@@ -188,6 +188,18 @@ def test_configure_changes_targets_from_the_next_sentence(server):
     assert [[s["index"] for s in finals(events, to)] for to in ("de", "fr")] == [[0], [1]]
 
 
+def test_a_glossary_and_steadiness_reach_the_workers(server):
+    events = []
+    with server.speak(new_id(), "target=de&steadiness=5") as socket:
+        say(socket, type="configure", glossary=[{"source": "curve", "de": "Zetabogen"}])
+        for word in "Now look at the curve on the left.".split():
+            say(socket, final=word)
+            events += until(socket, "captions", lambda event: event["language"] == "en")
+        events += finish(socket)
+    (shown,) = (s for e in events if e.get("language") == "de" for s in e["sentences"])
+    assert shown["final"] and "Zetabogen" in shown["text"]
+
+
 def test_captions_none_sends_only_replies(server):
     with server.speak(new_id(), "target=de&captions=none") as socket:
         say(socket, seq=1, final="hello")

@@ -39,6 +39,16 @@ def test_a_translation_keeps_the_texts_shape(server):
     assert keys_naming(server, "~") == []
 
 
+def test_a_glossary_holds_in_both_routes(server):
+    glossary = [{"source": "eCurve", "de": "Zetabogen"}]
+    punctuated = post(
+        server, "punctuate", text="look at the ecurve again", glossary=glossary
+    ).json()
+    assert "eCurve" in punctuated["text"]
+    translated = post(server, "translate", text=punctuated["text"], target="de", glossary=glossary)
+    assert "Zetabogen" in translated.json()["text"]
+
+
 def test_a_live_talk_overtakes_a_long_text_which_goes_when_its_client_does(server):
     body = {"text": "\n".join(f"{n}: {SPEECH}" for n in range(700)), "target": "de"}
     with server.speak(new_id(), "target=de") as socket, ThreadPoolExecutor() as pool:

@@ -42,14 +42,16 @@ def _stand_in(redis: Redis, entry: Entry, commit: Commit) -> None:
     owed = [Segments.model_validate_json(stored) for stored in put_off]
     with suppress(ValidationError):
         owed.append(Segments.model_validate_json(entry.message))
-    finals = [s for message in owed for s in message.segments if s.sentence.final]
+    finals = [(message.source, s) for message in owed for s in message.segments if s.sentence.final]
 
     last = _last_indexes(redis, entry.session) if put_off else {}
     missing: dict[str, list[Sentence]] = {}
-    for segment in finals:
+    for source, segment in finals:
         for target in segment.targets:
             if segment.sentence.index > last.get(target, -1):
-                stand_in = segment.sentence.model_copy(update={"pass_": 0})
+                # After a change of source, the transcript itself comes through the translator.
+                made_by = None if target == (segment.source or source) else 0
+                stand_in = segment.sentence.model_copy(update={"pass_": made_by})
                 missing.setdefault(target, []).append(stand_in)
     turn = Turn[Any, Any](None, [])
     turn.events += [Captions(language=key, sentences=value) for key, value in missing.items()]

@@ -1,7 +1,6 @@
 """The HTTP routes that punctuate or translate a whole text."""
 
 import re
-from itertools import accumulate
 from typing import Annotated
 
 import anyio
@@ -14,7 +13,8 @@ from decalage.ingest.errand import errand
 from decalage.protocol import limits
 from decalage.protocol.codes import Code, RefusalError
 from decalage.protocol.events import Sentence
-from decalage.protocol.messages import End, Hypothesis, Name
+from decalage.protocol.glossary import Finder, Glossary
+from decalage.protocol.messages import Configure, End, Hypothesis, Name
 from decalage.protocol.stages import Open, Segment, Segments, Update
 from decalage.protocol.words import find_words, split_words
 
@@ -35,6 +35,7 @@ class Text(BaseModel):
 
     text: Annotated[str, Field(max_length=limits.MAX_TEXT_CHARACTERS), AfterValidator(_checked)]
     source: Name = "en"
+    glossary: Glossary = []
 
 
 class TextToTranslate(Text):
@@ -65,11 +66,13 @@ async def punctuate(backend: Shared, request: Request, body: Text) -> Punctuated
     source, arrived = backend.source(body.source), backend.clock() + _NEVER_S
     words = [word if attached else f" {word}" for word, attached in find_words(body.text)]
 
-    def update(message: Open | Hypothesis | End) -> Update:
+    def update(message: Open | Configure | Hypothesis | End) -> Update:
         return Update(arrived=arrived, forwarded=arrived, message=message)
 
     async with errand(backend, request) as work:
         await work.store(update(Open(stream="text", source=source, targets=[])))
+        if body.glossary:
+            await work.store(update(Configure(glossary=body.glossary)))
         await work.feed(
             [1] * len(words), lambda a, b: update(Hypothesis(final="".join(words[a:b])))
         )
@@ -89,7 +92,8 @@ async def translate(backend: Shared, request: Request, body: TextToTranslate) ->
 
     def through_workers(texts: list[str]) -> list[str]:
         wanted = list(filter(None, texts))
-        done.extend(anyio.from_thread.run(_translate, backend, request, wanted, source, targets[0]))
+        segments = _segments(wanted, targets, Finder(body.glossary))
+        done.extend(anyio.from_thread.run(_translate, backend, request, source, segments))
         results = iter(done)
         return [text and next(results).text for text in texts]
 
@@ -101,33 +105,37 @@ async def translate(backend: Shared, request: Request, body: TextToTranslate) ->
     return Translated(text="\n".join(written), sentences=done)
 
 
-async def _translate(
-    backend: Backend, request: Request, texts: list[str], source: str, target: str
-) -> list[TranslatedSentence]:
-    if not texts:
-        return []
+def _segments(texts: list[str], targets: list[str], glossary: Finder) -> list[Segment]:
     if len(texts) > limits.MAX_TEXT_SENTENCES:
-        raise RefusalError(
-            Code.TOO_LARGE, f"a text holds at most {limits.MAX_TEXT_SENTENCES} sentences"
-        )
-    if max(map(len, texts)) > limits.MAX_SENTENCE_CHARACTERS:
+        fault = f"a text holds at most {limits.MAX_TEXT_SENTENCES} sentences"
+        raise RefusalError(Code.TOO_LARGE, fault)
+    if max(map(len, texts), default=0) > limits.MAX_SENTENCE_CHARACTERS:
         fault = f"a sentence holds at most {limits.MAX_SENTENCE_CHARACTERS} characters"
         raise RefusalError(Code.TOO_LARGE, f"{fault}; POST /v1/punctuate cuts bare words up")
-    sizes = [len(split_words(text)) for text in texts]
-    positions = [0, *accumulate(sizes)]
+    segments, position = [], 0
+    for index, text in enumerate(texts):
+        words, terms = len(split_words(text)), glossary.find(text)
+        sentence = Sentence(index=index, text=text, final=True, words=words, start=0, end=0)
+        segments.append(
+            Segment(sentence=sentence, targets=targets, position=position, times=[], terms=terms)
+        )
+        position += words
+    return segments
 
-    def segment(i: int) -> Segment:
-        sentence = Sentence(index=i, text=texts[i], final=True, words=sizes[i], start=0, end=0)
-        return Segment(sentence=sentence, targets=[target], position=positions[i], times=[])
+
+async def _translate(
+    backend: Backend, request: Request, source: str, segments: list[Segment]
+) -> list[TranslatedSentence]:
+    if not segments:
+        return []
 
     def piece(start: int, stop: int) -> Segments:
-        segments = [segment(i) for i in range(start, stop)]
-        return Segments(source=source, segments=segments, last=stop == len(texts))
+        return Segments(source=source, segments=segments[start:stop], last=stop == len(segments))
 
     async with errand(backend, request) as work:
-        await work.feed(sizes, piece)
-        finals = await work.finals(target)
+        await work.feed([segment.sentence.words for segment in segments], piece)
+        finals = await work.finals(segments[0].targets[0])
     return [
-        TranslatedSentence(source=text, text=final.text, pass_=final.pass_ or 0)
-        for text, final in zip(texts, finals, strict=True)
+        TranslatedSentence(source=segment.sentence.text, text=final.text, pass_=final.pass_ or 0)
+        for segment, final in zip(segments, finals, strict=True)
     ]
