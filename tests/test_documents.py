@@ -69,6 +69,11 @@ def test_webvtt_keeps_all_that_is_not_speech():
     assert result == shape.format("TEA &amp; CAKE TOO", "[MUSIC]")
 
 
+def test_a_title_ends_no_sentence_and_a_blank_line_may_hold_spaces():
+    text = "WEBVTT\n\n00:01.000 --> 00:02.000\n \nAsk Dr.\n \nnext\n00:02.000 --> 00:03.000\nLi."
+    assert shouted(text)[1] == ["Ask Dr. Li."]
+
+
 def test_no_cue_is_left_empty_by_a_short_translation():
     lines = "1\n00:00:01,000 --> 00:00:02,000\nThank\n\n2\n00:00:02,000 --> 00:00:03,000\nyou."
     result = translate_file(lines.split("\n"), "en", "de", lambda _: ["Danke."])

@@ -43,6 +43,10 @@ def translate_file(
     return write_cues(lines, cues, kind, target)
 
 
+def _is_closed(text: str) -> bool:
+    return has_final_mark(text.rpartition(" ")[2])
+
+
 def _paragraphs(lines: Sequence[str]) -> Iterator[Passage]:
     for is_text, group in groupby((line.strip() for line in lines), key=bool):
         block = list(group)
@@ -57,11 +61,11 @@ def _paragraphs(lines: Sequence[str]) -> Iterator[Passage]:
 def _is_wrapped(block: Sequence[str]) -> bool:
     """Whether these are written sentences that an editor has broken at a margin."""
     width = max(map(len, block))
-    broken = [(line, after) for line, after in pairwise(block) if not has_final_mark(line)]
+    broken = [(line, after) for line, after in pairwise(block) if not _is_closed(line)]
     return (
         width in WRAP_COLUMNS
         and not block[0].islower()
-        and has_final_mark(block[-1])
+        and _is_closed(block[-1])
         and any(after[0].islower() for _, after in broken)
         and all(len(line) + len(after.split()[0]) >= 0.8 * width for line, after in broken)
     )
@@ -74,13 +78,7 @@ def _speech(cues: Sequence[Cue]) -> list[Passage]:
         for turn in cue.turns:
             is_aside = turn.text.startswith(("[", "(", "♪")) or previous.endswith(("]", ")", "♪"))
             is_apart = cue.start_s - ended_s >= PAUSE_S or unmarked >= SENTENCE_WORDS
-            if (
-                not previous
-                or has_final_mark(previous)
-                or is_aside
-                or is_apart
-                or turn.is_new_speaker
-            ):
+            if not previous or _is_closed(previous) or is_aside or is_apart or turn.is_new_speaker:
                 passages.append([])
                 unmarked = 0
             passages[-1].append(turn.text)

@@ -44,7 +44,7 @@ class Cue:
 
 
 def kind_of(lines: Sequence[str]) -> Kind | None:
-    head = [line for line in lines[:20] if line.strip()][:2]
+    head = [line for line in lines[:20] if line.strip()]
     if head and re.match(r"\s*WEBVTT(\s|$)", head[0]):
         return "vtt"
     return "srt" if any(map(_TIMING.match, head)) else None
@@ -63,8 +63,8 @@ def read_cues(lines: Sequence[str], kind: Kind) -> list[Cue]:
             limit -= 1  # the next cue's number, even with no blank line before it
         filled = [i for i in range(index + 1, limit) if lines[i].strip()]
         if kind == "vtt":  # a blank line ends the cue, and a note may follow
-            blank = next((i for i in range(index + 1, limit) if not lines[i]), limit)
-            filled = [i for i in filled if i < blank]
+            first = index + 1 + (lines[index + 1 : index + 2] == [" "])  # as YouTube writes it
+            filled = [i for count, i in enumerate(filled) if i == first + count]
         where = slice(index + 1, filled[-1] + 1 if filled else index + 1)
         times = match.groups()
         turns = _turns([lines[i].strip() for i in filled], kind)
