@@ -91,6 +91,29 @@ def test_settings_reach_the_server_and_a_room_takes_talk_after_talk(server, visi
     assert [session["source"] for session in sessions] == ["en", "de"]
 
 
+def test_a_glossary_is_read_as_meant_or_refused(server, visit):
+    page = visit(f"{server.url}/")
+    read = """async (text) => {
+      const { readGlossary } = await import("./static/glossary.js");
+      try { return readGlossary(text, ["de"], ["de", "fr"]); }
+      catch (error) { return error.message; }
+    }"""
+    for text in (
+        "curve = Kurve",
+        "\ufeff curve=DE-at : Kurve; \r\n\r\n",
+        "curve\tKurve\t",
+        "\ufeffSource\tFR\tde\r\ncurve\t\tKurve\r\n",
+    ):
+        assert page.evaluate(read, text) == [{"source": "curve", "de": "Kurve"}], text
+    for text, cause in [
+        ("source,de\ncurve,Kurve", "line 1: paste a table"),
+        ("Ada\ncurve\tKurve\tcourbe", "line 2: name each language"),
+        ("AI = KI: künstliche Intelligenz", "does not translate into “KI”"),
+        ("= Kurve", "needs a word"),
+    ]:
+        assert cause in page.evaluate(read, text)
+
+
 def test_a_spare_laptop_takes_over_with_the_talks_languages(server, visit):
     room = new_id()
     first = visit(f"{server.url}/speak?room={room}&target=fr,ro", RECOGNISER)

@@ -91,9 +91,9 @@ def _of_finals(stages: Mapping[str, Percentiles]) -> Iterator[_Suspect]:
         yield _Suspect(
             wait.p50_ms / WAITING_MS,
             "segmenter.waiting",
-            "Drafts are on time, and finals wait for the recogniser",
-            f"It then waits {_time(wait.p50_ms)} for the rest of its sentence to be spoken and "
-            "made final. More hardware will not help; earlier finals from the recogniser will.",
+            "Drafts are on time, and finals wait for later words",
+            f"It then waits {_time(wait.p50_ms)} for the speaker to end the sentence and the "
+            "recogniser to make it final. More hardware will not shorten that.",
         )
 
 

@@ -5,6 +5,8 @@ import { element } from "./page.js";
 const PARTS = ["waiting", "queueing", "computing"];
 // A line is broken where no word came for this share of the period.
 const GAP = 0.3;
+// Less than this is drawn flat, and not magnified into hills.
+const LEAST_TOP_MS = 5;
 
 export function duration(ms) {
   if (ms === undefined) return "–";
@@ -94,7 +96,7 @@ function shape(tag, attributes) {
 
 /** One stage's percentiles between two instants. `points` are `{at, p50_ms, p95_ms, p99_ms}`. */
 export function series(name, overall, points, [from, to]) {
-  const top = Math.max(0.1, ...points.map((point) => point.p99_ms));
+  const top = Math.max(LEAST_TOP_MS, ...points.map((point) => point.p99_ms));
   const x = (point) => Math.max(0, (100 * (point.at - from)) / (to - from)).toFixed(2);
   const line = (run, key) => run.map((p) => `${x(p)},${(100 - (100 * p[key]) / top).toFixed(1)}`);
   const runs = [];
@@ -127,7 +129,7 @@ export function series(name, overall, points, [from, to]) {
     hint(figures.join(" · ")),
   );
   const clock = (at) => hint(new Date(at * 1000).toLocaleTimeString([], { hourCycle: "h23" }));
-  const axis = [clock(from), points.length && hint(`peak ${duration(top)}`), clock(to)];
+  const axis = [clock(from), points.length && hint(`0 to ${duration(top)}`), clock(to)];
   return element(
     "figure",
     {},

@@ -17,7 +17,7 @@ const NAMES = {
 };
 const TILES = {
   recogniser: "spoken to arrived",
-  first_caption: "arrived to first drafted",
+  first_caption: "arrived to drafted",
   visible: "arrived to on screen",
   final_caption: "arrived to final",
 };
@@ -64,11 +64,7 @@ function drawLatency({ verdict, stages, means_ms, erasure }) {
     return tile(NAMES[stage], duration(p50_ms), meaning, spread);
   });
   const erased = erasure.per_word?.toFixed(2) ?? "–";
-  fill(
-    $("tiles"),
-    ...tiles,
-    tile("Erasure", erased, "draft words taken back", "for each final word"),
-  );
+  fill($("tiles"), ...tiles, tile("Erasure", erased, "words taken back", "for each final word"));
   fill(
     $("parts"),
     "first_caption" in stages

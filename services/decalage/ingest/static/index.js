@@ -14,6 +14,10 @@ async function addressOf(page, where) {
   if (page === "edit") return link(page, where);
   const scope = page === "speak" ? "speaker" : "viewer";
   const { url } = await call("POST", "v1/tokens", { body: { scope, ...where } });
+  // A public URL without HTTPS gets no microphone, but localhost does.
+  if (page === "speak" && isSecureContext && url.startsWith("http:")) {
+    return new URL(`speak${new URL(url).search}`, location).href;
+  }
   return url.replace(/[a-z]+\?/, `${page}?`);
 }
 

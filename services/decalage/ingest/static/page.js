@@ -56,7 +56,7 @@ export const primary = (tag) => tag?.split(/[-_]/)[0].toLowerCase();
 
 /** A language's name as its own speakers write it, or in `reader`'s language. */
 export function languageName(tag, reader = tag) {
-  const options = { type: "language", languageDisplay: "standard" };
+  const options = { type: "language", languageDisplay: "standard", style: "short" };
   try {
     const name = new Intl.DisplayNames([reader, "en"], options).of(tag);
     return name[0].toLocaleUpperCase(reader) + name.slice(1);

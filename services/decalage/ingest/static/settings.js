@@ -51,7 +51,8 @@ export function adopt({ source, languages }) {
 
 /** The settings as `configure` takes them. Throws if the glossary is unclear. */
 export function readSettings() {
-  const glossary = readGlossary(fields.glossary.value, targets());
+  const offered = pairs.map((pair) => pair.target);
+  const glossary = readGlossary(fields.glossary.value, targets(), offered);
   const steadiness = query.has("steadiness") ? Number(fields.steadiness.value) : undefined;
   return { targets: targets(), steadiness, glossary };
 }
