@@ -134,3 +134,13 @@ def test_the_readmes_client_runs(server):
     assert "http://127.0.0.1:8000" in code
     code = code.replace("http://127.0.0.1:8000", server.url)
     assert "Guten Morgen" in subprocess.check_output([sys.executable, "-c", code], text=True)
+
+
+def test_the_manuals_forwarder_runs(server):
+    page = (Path(__file__).parents[2] / "docs/recognisers.md").read_text(encoding="utf-8")
+    code = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1]
+    assert "ws://127.0.0.1:8000/v1/sessions/talk/" in code
+    session = new_id()
+    code = code.replace("127.0.0.1:8000", server.url.removeprefix("http://"))
+    subprocess.check_output([sys.executable, "-c", code.replace("/talk/", f"/{session}/")])
+    assert plain(server.transcript(session)) == ["good", "morning", "everyone"]
