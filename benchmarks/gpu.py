@@ -82,6 +82,7 @@ def ours(engine):
 
 
 def generate(base):
+    torch.backends.cuda.enable_cudnn_sdp(False)  # it plans anew for every shape
     tokenizer = AutoTokenizer.from_pretrained(base)
     model = AutoModelForSeq2SeqLM.from_pretrained(base, dtype=torch.bfloat16).cuda()
 
@@ -124,11 +125,11 @@ def main():
     if arguments.only != "parity":
         sentences = [source for talk in talks for source, _ in talk]
         engine = open_engine(arguments.model, 1, runtime)
-        for sessions in (1, 64, 128, 256):
+        for sessions in (1, 16, 32, 64, 128, 256):
             timed("decalage", ours(engine), sentences, sessions, 60, 20)
         manifest = Manifest.find(arguments.model)
         peer = generate(manifest.base if manifest else arguments.model)
-        for sessions in (1, 64, 256):
+        for sessions in (1, 32, 256):
             timed("generate", peer, sentences, sessions, 10, 2)
 
 

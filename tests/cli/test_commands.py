@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from decalage.cli.demo import TALK
-from decalage.ingest.recording import read_recording
+from decalage.formats.logs import read_log
 from harness import COMMAND, ENVIRONMENT, WORDS, eventually, finish, new_id, plain, run, say
 
 
@@ -21,7 +21,7 @@ def test_the_demo_captions_its_talk():
     assert result.returncode == 0
     assert "synthetic speech" in result.stderr and "first_caption" in result.stderr
     lines = [line.split("\t") for line in result.stdout.splitlines()]
-    heard = [word.word for line in read_recording(TALK) for word in line.final]
+    heard = [word.word for line in read_log(TALK) for word in line.final]
     assert plain(text for language, text in lines if language == "en") == heard
     assert ["de", "Vielen Dank."] in lines
 

@@ -27,7 +27,7 @@ def demo(
     from decalage.cli.playing import play
     from decalage.cli.supervisor import pipeline
     from decalage.client import Speaker
-    from decalage.ingest.recording import read_recording
+    from decalage.formats.logs import read_log
 
     with (
         tempfile.TemporaryDirectory() as data_dir,
@@ -45,7 +45,7 @@ def demo(
             file=sys.stderr,
         )
         speaker = Speaker("demo", targets=to, url=running.url)
-        asyncio.run(play(speaker, read_recording(TALK), speed, with_source=True))
+        asyncio.run(play(speaker, read_log(TALK), speed, with_source=True))
 
         server = HTTPConnection(running.url.removeprefix("http://"))
         server.request("GET", "/v1/latency")

@@ -10,7 +10,7 @@ from rich.live import Live
 from rich.text import Text
 
 from decalage.client import Captions, ServerError, Speaker
-from decalage.ingest.recording import Recorded
+from decalage.formats.recording import Recorded
 from decalage.protocol.events import Error
 from decalage.protocol.glossary import Glossary
 from decalage.protocol.messages import Hypothesis

@@ -14,7 +14,8 @@ from decalage.evaluation.marks import MarkScore
 from decalage.evaluation.oracle import Oracle
 from decalage.evaluation.running import Captioned, run_segmenter
 from decalage.evaluation.talks import Talk
-from decalage.ingest.recording import Recorded, read_recording
+from decalage.formats.logs import read_log
+from decalage.formats.recording import Recorded
 from decalage.latency.histogram import erasure, percentiles
 from decalage.segmenter.local import final_texts
 from decalage.segmenter.punctuator import Punctuator
@@ -27,10 +28,10 @@ def with_recordings(talks: list[Talk], streams: Path | None) -> list[tuple[Talk,
     if streams is None:
         pairs = [(talk, talk.word_by_word()) for talk in talks]
     elif streams.is_file() and len(talks) == 1:
-        pairs = [(talks[0], read_recording(streams))]
+        pairs = [(talks[0], read_log(streams))]
     else:
         files = ((talk, streams / f"{talk.id}.jsonl") for talk in talks)
-        pairs = [(talk, read_recording(file)) for talk, file in files if file.is_file()]
+        pairs = [(talk, read_log(file)) for talk, file in files if file.is_file()]
     if not any(line.final or line.partial for _, recording in pairs for line in recording):
         raise UserError(
             f"{streams} has no ID.jsonl for any talk" if streams else "no words to score"

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from decalage.ingest.recording import Recorded
+from decalage.formats.recording import Recorded
 from decalage.protocol.events import Captions
 from decalage.protocol.messages import Configure, End, Hypothesis
 from decalage.protocol.stages import Segments, Turn

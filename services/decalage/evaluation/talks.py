@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict
 
 from decalage.errors import UserError
 from decalage.files import parse_lines, read_lines
-from decalage.ingest.recording import WORD_S, Recorded
+from decalage.formats.recording import WORD_S, Recorded
 from decalage.protocol.messages import TimedWord
 from decalage.protocol.words import split_words
 from decalage.segmenter.labels import Mark

@@ -13,7 +13,7 @@ from decalage.errors import UserError
 from decalage.files import read_lines
 from decalage.formats import FORMATS, adapter
 from decalage.formats.base import Line, plain_key
-from decalage.ingest.recording import WORD_S, Recorded
+from decalage.formats.recording import WORD_S, Recorded
 from decalage.protocol.messages import Hypothesis, TimedWord, explain
 from decalage.protocol.words import split_words
 from decalage.subtitles.cues import Cue, kind_of, read_cues

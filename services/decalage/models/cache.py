@@ -15,6 +15,7 @@ from decalage.errors import UserError
 
 # Raise this when a converter's output changes, so that older conversions are not used.
 REVISION = 2
+_FAULT = "fault.txt"
 
 
 def converted(
@@ -47,7 +48,8 @@ def converted(
             scratch.mkdir()
             command = [sys.executable, "-P", "-m", converter, model, str(scratch), str(int8)]
             if subprocess.run(command, stdin=subprocess.DEVNULL, stdout=2, check=False).returncode:
-                raise UserError(f"could not prepare the model {model}")
+                cause = (scratch / _FAULT).read_text("utf-8") if (scratch / _FAULT).exists() else ""
+                raise UserError(cause or f"could not prepare the model {model}")
             scratch.rename(folder)
     return folder
 
@@ -57,6 +59,7 @@ def run_converter(convert: Callable[[str, Path, bool], None]) -> None:
     try:
         convert(sys.argv[1], Path(sys.argv[2]), sys.argv[3] == "True")
     except UserError as error:
-        sys.exit(f"error: {error}")
+        Path(sys.argv[2], _FAULT).write_text(str(error), encoding="utf-8")
+        sys.exit(1)
     except KeyboardInterrupt:
         sys.exit(130)

@@ -20,7 +20,6 @@ class Manifest(BaseModel):
     """Each source language with the targets that were trained."""
     context: Context | None
     context_layers: list[int]
-    reads_open_sentences: bool = True
 
     @classmethod
     def find(cls, model: str | Path) -> "Manifest | None":

@@ -10,8 +10,8 @@ from decalage.translator.pieces import open_pieces
 from decalage.translator.spec import SPEC, Spec
 
 LIVE_BATCH_TOKENS = 16_384
-# For each token of its sources, a batch takes about a fifth of this with t5-base.
-_GPU_BYTES_A_TOKEN = 1_000_000
+# For each token of its sources, a rescored beam of t5-base takes up to a fifth of this.
+_GPU_BYTES_A_TOKEN = 2_500_000
 
 
 def open_engine(

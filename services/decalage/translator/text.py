@@ -116,6 +116,7 @@ class Vocabulary:
         shown = re.sub("|".join(patterns), replace, text) if patterns else text
         for pattern, harmless in self._spec.rewrites:
             shown = re.sub(pattern, harmless, shown)
+        shown = shown.replace("’", "'")
         shown = " ".join(self._legible(run, languages[0], hide) for run in shown.split())
         size = MAX_PART_TOKENS
         if care == Care.CLAUSES:

@@ -54,5 +54,5 @@ def load(model: str) -> Model:
         delta.merge(loaded, later)
     spec = loaded.spec
     spec.prefixes = {s: {t: spec.prefixes[s][t] for t in to} for s, to in manifest.pairs.items()}
-    spec.reads_open_sentences = manifest.reads_open_sentences
+    spec.reads_open_sentences = True
     return loaded
