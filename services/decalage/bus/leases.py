@@ -12,8 +12,8 @@ from redis import Redis, RedisError
 from decalage.bus import keys
 from decalage.protocol.stages import Stage
 
-LEASE_MS = 3000
-RENEW_S = 0.5
+LEASE_MS = 2000
+RENEW_S = 0.25
 
 # Renews this worker's leases up to its fair share, gives up the rest and takes free ones.
 # A lease's value is its fence: new each time the lease is taken, and checked by every commit.

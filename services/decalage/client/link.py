@@ -173,7 +173,7 @@ class Link:
                 max_queue=None,
                 max_size=None,
                 open_timeout=timeout_s,
-                ping_interval=self._timeout_s / 2 if self._reconnect_s else None,
+                ping_interval=self._timeout_s / 4 if self._reconnect_s else None,
                 ping_timeout=self._timeout_s,
                 close_timeout=self._timeout_s / 8,
                 # Speech for this machine must not leave it through a system-wide proxy.
