@@ -1,6 +1,6 @@
 """Tries each limit, just inside and just past it, with every service's memory capped.
 
-    uv run python benchmarks/limits.py
+    uv run python benchmarks/limits.py [NAME ...]
 
 It fails if an outcome is not the documented one, takes over two minutes, or kills a service.
 """
@@ -8,6 +8,7 @@ It fails if an outcome is not the documented one, takes over two minutes, or kil
 import asyncio
 import json
 import resource
+import sys
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
@@ -206,6 +207,10 @@ def attempt(cluster, name, expected, trial, *arguments):
     return is_alive and outcome == expected and seconds < PATIENCE_S
 
 
+def is_chosen(name):
+    return name in sys.argv[1:] or not sys.argv[1:]
+
+
 def main():
     _, files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (files, files))
@@ -214,7 +219,8 @@ def main():
         for name, megabytes in CAPS_MB.items():
             cluster.process(name).rlimit(resource.RLIMIT_DATA, (megabytes << 20,) * 2)
         trials, passed = Trials(cluster), []
-        for name, (most, refusal) in BOUNDS.items():
+        for name in filter(is_chosen, BOUNDS):
+            most, refusal = BOUNDS[name]
             for n, expected in ((most, "ok"), (most + 1, refusal)):
                 passed.append(attempt(cluster, f"{name}={n}", expected, getattr(trials, name), n))
         floods = {
@@ -222,8 +228,8 @@ def main():
             "megabytes": (4 * pacing.READ_AHEAD_CHARACTERS >> 20, {"final": " " * 1_000_000}),
             "words": (3 * pacing.MOST_WORDS // 9000, {"final": "It is so. " * 3000}),
         }
-        for name, flood in floods.items():
-            passed.append(attempt(cluster, f"a flood of {name}", "ok", trials.flood, *flood))
+        for name in filter(is_chosen, floods):
+            passed.append(attempt(cluster, f"a flood of {name}", "ok", trials.flood, *floods[name]))
     raise SystemExit(not all(passed))
 
 

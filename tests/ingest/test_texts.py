@@ -78,7 +78,7 @@ def test_a_text_left_by_a_replica_that_died_is_swept_away(server):
         ({"text": "Hi.", "target": "ja"}, 400, "en to de"),
         ({"text": "Hi.", "target": "en"}, 400, "both en"),
         ({"text": "a" * 1001, "target": "de"}, 400, "1000 characters"),
-        ({"text": "a " * 2501, "target": "de"}, 413, "5000 characters"),
+        ({"text": "a " * 1001, "target": "de"}, 413, "2000 characters"),
         ({"text": "No!\n" * 5001, "target": "de"}, 413, "5000 sentences"),
         ({"text": "a " * 100_001, "target": "de"}, 400, "200000 characters"),
     ],

@@ -93,13 +93,12 @@ class Worker(Generic[State, Input]):
             return self._try_alone(suspect, checkpoints, fences)
         try:
             with self._suspects.trying_batch(batch, fences):
-                commit = self._process(batch, checkpoints)
+                return self._process(batch, checkpoints).store(self._redis, fences)
         except RedisError:
             raise
         except Exception:
             self._suspects.accuse(batch)
             return True
-        return commit.store(self._redis, fences)
 
     def _try_alone(
         self, entry: Entry, checkpoints: dict[str, str | None], fences: dict[int, str]
@@ -107,7 +106,7 @@ class Worker(Generic[State, Input]):
         stage = self._core.stage
         try:
             with self._suspects.trying_alone(entry):
-                commit = self._process([entry], checkpoints)
+                is_stored = self._process([entry], checkpoints).store(self._redis, fences)
         except RedisError:
             raise
         except Exception as error:
@@ -117,7 +116,8 @@ class Worker(Generic[State, Input]):
             commit = Commit(stage, self._clock())
             commit.acknowledge([entry])
             rescue.set_aside(self._redis, stage, entry, commit)
-        if is_stored := commit.store(self._redis, fences):
+            is_stored = commit.store(self._redis, fences)
+        if is_stored:
             self._suspects.acquit(entry)
         return is_stored
 

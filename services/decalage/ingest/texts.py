@@ -22,6 +22,8 @@ router = APIRouter()
 
 # A text has no silences, so its words all arrive at an instant that does not pass.
 _NEVER_S = 7 * 86400
+# However short a sentence is, it costs the translator about as much as this many words.
+_SHORTEST_WORDS = 8
 
 
 def _checked(text: str) -> str:
@@ -133,7 +135,7 @@ async def _translate(
         return Segments(source=source, segments=segments[start:stop], last=stop == len(segments))
 
     async with errand(backend, request) as work:
-        await work.feed([segment.sentence.words for segment in segments], piece)
+        await work.feed([max(s.sentence.words, _SHORTEST_WORDS) for s in segments], piece)
         finals = await work.finals(segments[0].targets[0])
     return [
         TranslatedSentence(source=segment.sentence.text, text=final.text, pass_=final.pass_ or 0)
