@@ -1,4 +1,5 @@
 import json
+import time
 from contextlib import ExitStack
 
 import pytest
@@ -111,6 +112,19 @@ def test_a_fast_sender_is_held_while_the_workers_are_behind_and_loses_nothing(se
         finally:
             segmenter.resume()
         assert texts(finish(socket)) == lines
+
+
+def test_a_flood_of_finals_waits_in_the_inbox_and_not_in_the_checkpoint(server):
+    session, largest = new_id(), 0
+    with server.speak(session) as socket, Redis.from_url(server.redis_url) as redis:
+        say(socket, final="It is so. " * 2000)
+        say(socket, type="end")
+        while not redis.hexists(keys.settings(session), "finished"):
+            largest = max(largest, redis.strlen(keys.checkpoint(session, "translator")))
+            time.sleep(0.01)
+        assert texts(until(socket, "done")) == ["It is so."] * 2000
+    assert largest < 600_000  # all 6,000 words would take over 2 MB
+    assert server.get(f"/v1/sessions/{session}/latency/words").json()["total"] == 6000
 
 
 def test_a_stalled_viewer_holds_nobody_up_and_then_misses_no_final(server):

@@ -1,7 +1,7 @@
 """Stores a worker's output, checkpoints and acknowledgements in one atomic step."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from pydantic_core import to_json
@@ -17,6 +17,7 @@ from decalage.protocol.stages import Segments, Stage, Turn
 SENTENCES_PER_EVENT = 50
 # The most entries set aside that are kept for one session.
 KEPT_ASIDE = 1_000
+PIECE_WORDS = 250
 
 _COMMIT = """
 for i, lease in ipairs(KEYS) do
@@ -33,6 +34,17 @@ for _, histogram in ipairs(cjson.decode(ARGV[#KEYS + 2])) do
 end
 return 1
 """
+
+
+def _pieces(message: Segments) -> Iterator[Segments]:
+    """Cut a flood of finals up, so that the translator can take a little at a time."""
+    start = words = 0
+    for at, segment in enumerate(message.segments):
+        if words >= PIECE_WORDS and segment.sentence.final:
+            yield message.model_copy(update={"segments": message.segments[start:at], "last": False})
+            start, words = at, 0
+        words += segment.sentence.words
+    yield message.model_copy(update={"segments": message.segments[start:]})
 
 
 class Commit:
@@ -80,10 +92,10 @@ class Commit:
 
     def publish(self, session: str, turn: Turn[Any, Any]) -> None:
         """Add only what the turn sends to the translator and to readers."""
-        if turn.forward:
+        for piece in _pieces(turn.forward) if turn.forward else ():
             inbox = keys.inbox("translator", keys.partition_of(session))
-            weight = str(weight_of(turn.forward))
-            message = turn.forward.model_dump_json()
+            weight = str(weight_of(piece))
+            message = piece.model_dump_json()
             self._add("XADD", inbox, "*", session, message, keys.WEIGHT, weight)
             self._add("HINCRBY", keys.backlog(session), "translator", weight)
         for event in turn.events:
