@@ -4,6 +4,7 @@
 
 Each service has two replicas. A killed or paused one stays so until captions flow again, which is
 when every session's viewer has a German caption of a word that was sent after the fault.
+Steadiness is 0, so that no word is held back.
 """
 
 import argparse
@@ -36,7 +37,9 @@ class Talk:
     def __init__(self, number, urls):
         self.session, self._is_bare = f"talk-{number}", number % 4 == 0
         urls = urls[:: 1 if number % 2 else -1]
-        self.speaker = Speaker(self.session, targets=["de"], url=urls, reconnect_s=PATIENCE_S)
+        self.speaker = Speaker(
+            self.session, targets=["de"], steadiness=0, url=urls, reconnect_s=PATIENCE_S
+        )
         self.viewer = Viewer(self.session, url=urls[::-1], reconnect_s=PATIENCE_S)
         self.sent, self.covered = [], 0
         self.finals = {"speaker": defaultdict(list), "viewer": defaultdict(list)}

@@ -3,7 +3,7 @@
     uv run python benchmarks/viewers.py [--viewers 500]
 
 Each viewer reads both the source and German. All of them run in this one process, so the time
-that they take to read is in the figures too.
+that they take to read is in the figures too. Steadiness is 0, so that no word is held back.
 """
 
 import argparse
@@ -53,7 +53,9 @@ async def measure(cluster, viewers, words):
             await stack.enter_async_context(connect(address, proxy=None)) for _ in range(viewers)
         ]
         listening = asyncio.gather(*map(listen, sockets))
-        talk = await stack.enter_async_context(Speaker(session, targets=["de"], url=cluster.url))
+        talk = await stack.enter_async_context(
+            Speaker(session, targets=["de"], steadiness=0, url=cluster.url)
+        )
         before = cluster.cpu_s()["ingest"]
         for position in range(words):
             sent.append(time.monotonic())
