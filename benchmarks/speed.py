@@ -103,14 +103,17 @@ def updates(arguments, folder):
 
 
 def drafts(arguments, folder):
-    """Clean talks word by word. Without a bias, the peer's last draft is its plain translation."""
+    """Clean talks word by word. With no bias, the peer's last draft is its plain translation."""
     load = options.catalogue(Method.STREAMING, None, 1).load
     talks = read_talks(arguments.talks, "en", "de")
     runs = [run_segmenter(talk.word_by_word(), load, "en", ["de"]).outputs for talk in talks]
     captioned, other = Captioned(), partial(translate_lines, peer.Peer(folder))
-    translator = Translator(options.translators([arguments.model], None, 1, "cpu"))
+    router, alone = options.translators([arguments.model], None, 1, "cpu"), Captioned()
     for outputs in runs:
-        captioned.add(outputs, translator)
+        captioned.add(outputs, Translator(router))
+    for outputs in runs[:3]:
+        alone.add(outputs, Translator(router, passes=1))
+    report("three clean talks, first pass alone", erasure=erasure(alone.histogram).per_word)
     outputs = {"finals": captioned.finals, "last drafts": captioned.last_drafts}
     outputs["peer"] = [other(final_texts(each), ("en", "de"), 1) for each in runs]
     for name, texts in outputs.items():

@@ -1,6 +1,7 @@
 """The `streaming` method: one pass of the tagger over the history stack and the newer words."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from decalage.segmenter.punctuator import Score
 from decalage.segmenter.rule import Rule
@@ -8,13 +9,15 @@ from decalage.segmenter.tagger import TrainedTagger
 
 RULE = Rule(
     min_wait_words=2,
-    max_wait_words=6,
-    sure=0.75,
-    comma_bias=0.25,
-    end_bias=0.5,
-    long_bias=0.05,
+    max_wait_words=4,
+    sure=0.97,
+    comma_bias=0.5,
+    end_bias=0.75,
+    long_bias=0.02,
     pause_weight=1.0,
 )
+# A Han character is about half a word.
+HAN_RULE = replace(RULE, min_wait_words=4, max_wait_words=8, comma_bias=0.0, end_bias=0.5)
 # More words than this are scored in several spans, each with context on both sides.
 SPAN_WORDS = 32
 

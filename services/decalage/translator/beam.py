@@ -25,7 +25,7 @@ def search(
 ) -> list[list[Candidate]]:
     """Up to `width` finished translations of each prompt, best first."""
     found: list[list[Candidate]] = [[] for _ in prompts]
-    for chosen in batches(network, [len(prompt.source) for prompt in prompts], width):
+    for chosen in batches(network, [prompt.size for prompt in prompts], width):
         _search(network, spec, [prompts[i] for i in chosen], [found[i] for i in chosen], width)
     return [sorted(each, key=lambda c: -c.score)[:width] for each in found]
 

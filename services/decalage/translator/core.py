@@ -22,7 +22,7 @@ BATCH_WORDS = 128
 # A final whose source has waited this long goes out as the first pass left it.
 DEADLINE_S = 5.0
 # Once this many words follow a sentence, its end seldom moves, and both passes finish it.
-FINISHED_AFTER_WORDS = 3
+FINISHED_AFTER_WORDS = 4
 
 
 @dataclass

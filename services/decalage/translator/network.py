@@ -1,6 +1,7 @@
 """The narrow interface between the decoding loops and whatever runs the model."""
 
 from collections.abc import Iterator, Sequence
+from itertools import cycle
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -30,6 +31,13 @@ class Prompt(NamedTuple):
     """Tokens that the encoder reads after the source, and the decoder does not attend to."""
     surroundings: Surroundings | None = None
     """Given, even if empty, for the second decoder."""
+
+    @property
+    def size(self) -> int:
+        """What it takes up in a batch, in source tokens."""
+        return len(self.source) + (
+            len(self.surroundings.distances) // 4 if self.surroundings else 0
+        )
 
 
 class Step(NamedTuple):
@@ -67,6 +75,9 @@ class Network(Protocol):
     """A batch is full at that many rows, or when its padded sources hold this many tokens."""
 
     def zeros(self, shape: Sequence[int]) -> Array: ...
+
+    def scratch(self, name: str, shape: Sequence[int]) -> Array:
+        """An array of any finite values, which lasts until `name` is asked for again."""
 
     def place(self, numbers: Ints) -> Array: ...
 
@@ -108,10 +119,12 @@ class Batch:
         self._owners = np.arange(len(prompts))
         rows, heads, _, width = self._memory[0].shape
         self._past = network.zeros((len(self._memory), rows, heads, 0, width))
+        self._spares = cycle(["past", "other past"])
         self._context: list[Array] = []
         if around := [prompt.surroundings for prompt in prompts if prompt.surroundings]:
             distances = pad([each.distances for each in around], UNSEEN)
-            context = network.zeros((len(around[0].states), rows, heads, distances.shape[1], width))
+            shape = len(around[0].states), rows, heads, distances.shape[1], width
+            context = network.scratch("context", shape)
             for row, each in enumerate(around):
                 context[:, row, :, : len(each.distances)] = each.states
             self._context = [*context, network.place(distances)]
@@ -140,7 +153,7 @@ class Batch:
         parts, _, heads, capacity, width = self._past.shape
         if tokens > capacity:
             larger = -(-tokens // CACHE_GROWTH_TOKENS) * CACHE_GROWTH_TOKENS
-            past = self._network.zeros((parts, rows, heads, larger, width))
+            past = self._network.scratch(next(self._spares), (parts, rows, heads, larger, width))
             past[:, :, :, :capacity] = self._past[:, :rows]
             self._past = past
 

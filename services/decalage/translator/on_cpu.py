@@ -1,13 +1,16 @@
 """The converted model on ONNX Runtime, with its caches in NumPy."""
 
-from collections.abc import Sequence
-from functools import cached_property
+import math
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from decalage.models.runtime import Floats, Graph, Ints
 from decalage.translator.network import Logits, Step
+
+CHUNK = 48
 
 
 class NumpyLogits:
@@ -16,40 +19,64 @@ class NumpyLogits:
     def __init__(self, states: Floats, output: Graph) -> None:
         self._states, self._output = states, output
 
-    @cached_property
-    def _logits(self) -> Floats:
-        return self._output(self._states)[0]
-
-    def _of(self, tokens: Ints) -> Floats:
-        return np.take_along_axis(self._logits, tokens, -1)
-
-    def _total(self) -> Floats:
-        peak = self._logits.max(-1, keepdims=True)
-        total: Floats = peak + np.log(np.exp(self._logits - peak).sum(-1, keepdims=True))
-        return total
+    def _each(
+        self, work: Callable[[Floats, Ints], tuple[Any, ...]], wanted: Ints | None = None
+    ) -> list[Any]:
+        """`work` on a few positions' logits at a time, so that they stay in the CPU's cache."""
+        states = self._states.reshape(1, -1, self._states.shape[2])
+        tokens = np.zeros(states.shape[1], np.int64) if wanted is None else wanted.ravel()
+        results = [
+            work(self._output(states[:, at : at + CHUNK])[0][0], tokens[at : at + CHUNK])
+            for at in range(0, len(tokens), CHUNK)
+        ]
+        joined = map(np.concatenate, zip(*results, strict=True))
+        return [each.reshape(*self._states.shape[:2], *each.shape[1:]) for each in joined]
 
     def best(self, wanted: Ints) -> tuple[Ints, Floats]:
-        best = self._logits.argmax(-1)
-        both = self._of(np.stack([best, wanted], -1))
-        return best, both[..., 0] - both[..., 1]
+        def work(logits: Floats, tokens: Ints) -> tuple[Ints, Floats]:
+            rows, best = np.arange(len(logits)), logits.argmax(-1)
+            return best, logits[rows, best] - logits[rows, tokens]
+
+        best, leads = self._each(work, wanted)
+        return best, leads
 
     def top(self, count: int) -> tuple[Ints, Floats]:
-        tokens = self._logits.argpartition(-count)[..., -count:]
-        return tokens, self._of(tokens) - self._total()
+        def work(logits: Floats, _: Ints) -> tuple[Ints, Floats]:
+            tokens = logits.argpartition(-count)[:, -count:]
+            return tokens, _log_probabilities(logits, tokens)
+
+        tokens, logs = self._each(work)
+        return tokens, logs
 
     def log_probability(self, wanted: Ints) -> Floats:
-        return (self._of(wanted[..., None]) - self._total())[..., 0]
+        logs: Floats = self._each(lambda x, at: (_log_probabilities(x, at[:, None]),), wanted)[0]
+        return logs[..., 0]
+
+
+def _log_probabilities(logits: Floats, tokens: Ints) -> Floats:
+    logits -= logits.max(-1, keepdims=True)
+    chosen = np.take_along_axis(logits, tokens, -1)
+    logs: Floats = chosen - np.log(np.exp(logits, out=logits).sum(-1, keepdims=True))
+    return logs
 
 
 class CpuNetwork:
-    batch_rows = 48
-    batch_tokens = 1024
+    batch_rows = 96
+    batch_tokens = 3072
 
     def __init__(self, folder: Path, threads: int) -> None:
         self._graphs = {path.stem: Graph(path, threads) for path in folder.glob("*.onnx")}
+        self._scratch: dict[str, Floats] = {}
 
     def zeros(self, shape: Sequence[int]) -> Floats:
         return np.zeros(shape, np.float32)
+
+    def scratch(self, name: str, shape: Sequence[int]) -> Floats:
+        """Memory that has been used before, because fresh pages cost a tenth of the time."""
+        size = math.prod(shape)
+        if len(self._scratch.get(name, ())) <= size:
+            self._scratch[name] = self.zeros([2 * size + 1])
+        return self._scratch[name][:size].reshape(shape)
 
     def place(self, numbers: Ints) -> Ints:
         return numbers

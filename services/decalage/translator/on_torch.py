@@ -67,6 +67,9 @@ class DeviceNetwork:
     def zeros(self, shape: Sequence[int]) -> Tensor:
         return self._like.new_zeros(tuple(shape))
 
+    def scratch(self, name: str, shape: Sequence[int]) -> Tensor:
+        return self.zeros(shape)
+
     def place(self, numbers: Ints) -> Tensor:
         return torch.from_numpy(numbers).to(self._like.device, non_blocking=True)
 

@@ -28,10 +28,10 @@ class Level(NamedTuple):
 # By a session's steadiness. One more than these shows finals only.
 LEVELS = (
     Level(0.0, 0.0, 0.0),
-    Level(0.6, 1.0, 0.0),
-    Level(1.2, 1.5, 0.5),
-    Level(2.5, 1.5, 0.5),
-    Level(5.0, 1.5, 0.5),
+    Level(0.3, 1.5, 0.5),
+    Level(0.7, 3.0, 0.75),
+    Level(1.5, 3.0, 0.75),
+    Level(3.5, 3.0, 0.75),
 )
 
 
