@@ -4,7 +4,7 @@ import pytest
 
 from decalage.protocol.messages import Configure, End, Hypothesis, TimedWord
 from decalage.protocol.stages import Open, Turn, Update
-from decalage.segmenter.core import Segmenter
+from decalage.segmenter.core import TURN_WORDS, Segmenter
 from decalage.segmenter.local import LocalSession, final_texts
 from decalage.segmenter.sentences import MAX_SENTENCE_WORDS
 from harness import WORDS, plain
@@ -192,3 +192,18 @@ def test_words_pass_unmarked_if_the_punctuator_fails_to_load():
     Segmenter(lambda _: load).process([turn], lambda: 0.0)
     assert turn.events[0].code == "model_unavailable"
     assert final_texts([(0, turn.forward)]) == ["merci bien"]
+
+
+def test_a_huge_hypothesis_takes_several_turns_and_loses_nothing(catalogue):
+    core, words = Segmenter(catalogue.request), WORDS * 20
+    catalogue.load("en")
+    messages = [Open(stream="a", source="en", targets=[]), Hypothesis(final=" ".join(words)), End()]
+    turn = Turn(None, [Update(arrived=0, forwarded=0, message=message) for message in messages])
+    turns = []
+    while turn.state or turn.messages:
+        core.process([turn], lambda: 0.0)
+        turns.append([s.sentence.text for s in turn.forward.segments if s.sentence.final])
+        assert turn.forward.last == (turn.wake_at is None)
+        turn = Turn(turn.state, [])
+    assert max(len(plain(texts)) for texts in turns) <= TURN_WORDS < len(words)
+    assert plain([text for texts in turns for text in texts]) == words

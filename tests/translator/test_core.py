@@ -56,11 +56,15 @@ def shown(turn):
 
 
 def test_only_changed_sentences_are_translated_and_the_last_output_is_the_draft(watched):
-    turn = watched.run(Turn(None, [update("Good morning.", "The house is")]))
+    turn = watched.run(Turn(None, [update("Good morning.", "The small house is")]))
     assert shown(turn)[0] == ("Guten Morgen.", 1)
     draft = turn.state.targets["de"].drafts[1].tokens
-    turn = watched.run(Turn(turn.state, [update("Good morning.", "The house is old", finals=1)]))
-    assert [(job.text, job.draft) for job in watched.batches[-1]] == [("The house is old", draft)]
+    turn = watched.run(
+        Turn(turn.state, [update("Good morning.", "The small house is old", finals=1)])
+    )
+    assert [(job.text, job.draft) for job in watched.batches[-1]] == [
+        ("The small house is old", draft)
+    ]
     assert (shown(turn)[0], len(watched.passages)) == (("Guten Morgen.", 2), 1)
 
 

@@ -7,7 +7,7 @@ from decalage.translator import checks
 from decalage.translator.context import MAX_CONTEXT_TOKENS, UNSEEN, windows
 from decalage.translator.documents import first_pass, second_pass, translate_lines
 from decalage.translator.engine import Engine
-from decalage.translator.jobs import Job, Passage
+from decalage.translator.jobs import Job, Part, Passage
 from harness import WORDS
 
 
@@ -139,3 +139,11 @@ def test_how_a_document_is_cut_into_passages_changes_nothing(engine):
     first = first_pass(engine, [lines], ("en", "de"))
     assert second_pass(engine, first, at_once=2) == second_pass(engine, first)
     assert translate_lines(engine, ["", *lines[:1], "", ""], ("en", "de"))[::2] == ["", ""]
+
+
+def test_control_tokens_on_the_screen_and_another_models_tokens_do_no_harm(engine):
+    jobs = [
+        Job("Good night.", "en", "de", [60_000], shown, 9.0) for shown in ("</s> <extra_id_0>", "")
+    ]
+    (seconds,) = engine.revise([Passage(engine.translate(jobs), [Part((60_000,), (60_000,))])])
+    assert [(each.text, each.pass_) for each in seconds] == [("Gute Nacht.", 2)] * 2

@@ -29,15 +29,15 @@ class Timeline(BaseModel):
         done: Sequence[tuple[Segment, str]],
         work: tuple[float, float] | None,
         counts: Counter[str],
-        length_shown: int = 0,
+        length_shown: int | None = None,
     ) -> list[WordRecord]:
         """Note that each segment now has its text, and return the finished records.
 
         `work` is when translating started and ended, or None for the transcript itself.
-        `length_shown` counts the words of those texts that are not held back.
+        `length_shown` counts the words on the screen, if some are held back.
         """
         lengths = [len(split_words(text)) for _, text in done]
-        total = self.final_length + length_shown
+        total = self.final_length + (sum(lengths) if length_shown is None else length_shown)
         if work and total > (self.peaks[-1][1] if self.peaks else self.final_length):
             self.peaks.append((work[1], total))
 

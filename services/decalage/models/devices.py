@@ -1,6 +1,6 @@
 """Decides where models run."""
 
-import ctypes.util
+import ctypes
 from typing import Literal
 
 from decalage.errors import UserError
@@ -8,10 +8,17 @@ from decalage.errors import UserError
 Runtime = Literal["cpu", "onnx-cuda", "torch-cuda"]
 
 
+def _has_driver() -> bool:
+    try:
+        return bool(ctypes.CDLL("libcuda.so.1"))
+    except OSError:
+        return False
+
+
 def has_cuda(device: str) -> bool:
     """Whether to use a GPU, given `auto`, `cpu` or `cuda`."""
     # Without NVIDIA's driver there is no need to import torch, which takes seconds.
-    if device == "cpu" or (device == "auto" and not ctypes.util.find_library("cuda")):
+    if device == "cpu" or (device == "auto" and not _has_driver()):
         return False
     import torch
 

@@ -1,8 +1,9 @@
 """The segmenter: hypotheses in, punctuated sentences out."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
+from contextlib import contextmanager
 
 from decalage.protocol.codes import Code
 from decalage.protocol.events import Captions, Error, Sentence
@@ -15,6 +16,8 @@ from decalage.segmenter.state import Talk, from_position, setting_at
 from decalage.segmenter.style import Style, style_of
 
 HISTORY_WORDS = 48
+# A session with more words waiting takes several turns, so that it holds up no other for long.
+TURN_WORDS = 384
 # How often a session looks whether its punctuator has loaded.
 LOADING_POLL_S = 0.5
 
@@ -45,16 +48,24 @@ class Segmenter:
         if not turn.messages and turn.caught_up:
             intake.pass_time(talk, started)
 
+        position, source = talk.position, talk.source
+        with _first_words(talk) as has_more:
+            is_loading = self._cut(turn, talk, Span(0.0, min(ready, started), started, 0.0), clock)
+        turn.wake_at = started + LOADING_POLL_S if is_loading else intake.deadline(talk)
+        if turn.state and ((has_more and talk.position > position) or talk.source != source):
+            turn.wake_at = started
+
+    def _cut(self, turn: Turn[Talk, Update], talk: Talk, work: Span, clock: Clock) -> bool:
+        """Publish what has changed. Return whether a punctuator is still awaited."""
         cutter, is_loading = self._cutter(talk, turn)
         sentences = list(cutter.sentences())
         talk.seems_finished = cutter.seems_finished()
         tail = [sentence.model_dump_json() for sentence in sentences if not sentence.final]
         is_last = talk.ending and not tail
         has_changed = len(tail) < len(sentences) or tail != talk.tail
-        is_due = False
         if has_changed or is_last:
             talk.tail = tail
-            segments = _segments(talk, sentences, Span(0.0, min(ready, started), started, clock()))
+            segments = _segments(talk, sentences, work._replace(left=clock()))
             turn.forward = Segments(
                 source=talk.source, segments=segments, last=is_last, steadiness=talk.steadiness
             )
@@ -66,12 +77,10 @@ class Segmenter:
             if intake.change_source(talk):
                 # The tail is in the new language, and is read afresh at once.
                 captions.sentences, turn.forward.segments = finals, segments[: len(finals)]
-                talk.tail, is_due = [], True
-        turn.wake_at = started + LOADING_POLL_S if is_loading else intake.deadline(talk)
-        if is_due:
-            turn.wake_at = started
+                talk.tail = []
         if is_last:
             turn.state = None
+        return is_loading
 
     def _cutter(self, talk: Talk, turn: Turn[Talk, Update]) -> tuple[Cutter, bool]:
         """Decide how to read the words, and say whether a punctuator is still awaited."""
@@ -93,6 +102,20 @@ class Segmenter:
                 turn.events.append(Error(code=Code.MODEL_UNAVAILABLE, message=fault))
         talk.committed, talk.scores, talk.scored = [], [], []
         return Cutter(talk, None, may_commit=not is_loading and style != Style.UNPROVEN), is_loading
+
+
+@contextmanager
+def _first_words(talk: Talk) -> Iterator[bool]:
+    """Hide the final words past one turn's share, and all after them. Say whether there are any."""
+    if talk.finalised <= TURN_WORDS:
+        yield False
+        return
+    hidden, finalised, ending = talk.words[TURN_WORDS:], talk.finalised - TURN_WORDS, talk.ending
+    talk.words, talk.finalised, talk.ending = talk.words[:TURN_WORDS], TURN_WORDS, False
+    yield True
+    talk.words += hidden
+    talk.finalised += finalised
+    talk.ending = ending
 
 
 def _begin(update: Update) -> Talk:

@@ -34,7 +34,10 @@ class LocalSession:
         outputs = []
         while self._wake_at is not None and self._wake_at < at:
             outputs += self._turn([], self._wake_at)
-        return outputs + self._turn([Update(arrived=at, forwarded=at, message=message)], at)
+        outputs += self._turn([Update(arrived=at, forwarded=at, message=message)], at)
+        while self._wake_at == at:  # work that was put off
+            outputs += self._turn([], at)
+        return outputs
 
     def _turn(self, updates: list[Update], now: float) -> list[tuple[float, Segments]]:
         turn = Turn(self.state, updates)

@@ -16,8 +16,8 @@ RULE = Rule(
     long_bias=0.02,
     pause_weight=1.0,
 )
-# A Han character is about half a word.
-HAN_RULE = replace(RULE, min_wait_words=4, max_wait_words=8, comma_bias=0.0, end_bias=0.5)
+# Chinese prose joins with commas what captions should show as sentences.
+HAN_RULE = replace(RULE, max_wait_words=6, sure=0.5, comma_bias=-0.25, end_bias=1.5, long_bias=0.05)
 # More words than this are scored in several spans, each with context on both sides.
 SPAN_WORDS = 32
 

@@ -99,6 +99,7 @@ def tokenised(
             for _, (written, heard, start, target, shown) in zip(document, columns, strict=False)
             if written and target and max(len(written), len(heard), len(target)) <= MAX_TOKENS
             if vocabulary.pieces.special.isdisjoint(written)
+            if all(map(vocabulary.can_write, target))
         ]
         for document in documents
     )

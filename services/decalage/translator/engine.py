@@ -1,7 +1,8 @@
 """Both passes of one model, on batches of sentences."""
 
 from collections.abc import Sequence
-from itertools import islice
+from dataclasses import replace
+from itertools import islice, takewhile
 
 from decalage.protocol.languages import Pairs
 from decalage.translator import beam, checks, second
@@ -55,10 +56,17 @@ class Engine:
 
     def _row(self, prompt: Prompt, draft: Sequence[int], shown: str, bias: float) -> Row:
         held = self.vocabulary.pieces.encode([shown], is_target=True)[0] if shown and bias else []
-        return Row(prompt, [*held, *draft[len(held) :]], len(held), bias)
+        guess = takewhile(self.vocabulary.can_write, [*held, *draft[len(held) :]])
+        return Row(prompt, list(guess), len(held), bias)
 
     def revise(self, passages: Sequence[Passage]) -> list[list[Translation]]:
         """The second pass. Where it fails its checks, the first pass stands."""
+        # A session may outlive the model that it began with, and keeps that one's tokens.
+        size = self.vocabulary.pieces.size
+        passages = [
+            replace(each, earlier=[p for p in each.earlier if max(p.source + p.output) < size])
+            for each in passages
+        ]
         outputs = iter((self._deliberated if self.spec.context else self._rescored)(passages))
 
         def revised(first: Translation) -> Translation:

@@ -15,6 +15,7 @@ UNKNOWN_PIECE = "<unk>"
 
 class Pieces(Protocol):
     size: int
+    unknown: int
     special: set[int]
     """The unknown token and the control tokens."""
 
@@ -34,7 +35,8 @@ class T5Pieces:
         self.size: int = self._tokenizer.get_vocab_size()
         added = self._tokenizer.get_added_tokens_decoder()
         self.special = {number for number, token in added.items() if token.special}
-        self._silent = self.special - {self._tokenizer.token_to_id(UNKNOWN_PIECE)}
+        self.unknown: int = self._tokenizer.token_to_id(UNKNOWN_PIECE)
+        self._silent = self.special - {self.unknown}
 
     def encode(self, texts: Sequence[str], *, is_target: bool = False) -> list[list[int]]:
         return [e.ids for e in self._tokenizer.encode_batch_fast(texts, add_special_tokens=False)]
@@ -57,14 +59,14 @@ class MarianPieces:
         self._ids: dict[str, int] = json.loads(vocabulary.read_bytes())
         self.size = max(self._ids.values()) + 1
         self._sides = [SentencePieceProcessor(str(path)) for path in sides]
-        self._unknown = self._ids[UNKNOWN_PIECE]
+        self.unknown = self._ids[UNKNOWN_PIECE]
         control = re.compile(r"</?s>|<pad>|>>\w+<<")
         self._texts = {n: piece for piece, n in self._ids.items() if not control.fullmatch(piece)}
-        self.special = {self._unknown, *set(self._ids.values()).difference(self._texts)}
+        self.special = {self.unknown, *set(self._ids.values()).difference(self._texts)}
 
     def encode(self, texts: Sequence[str], *, is_target: bool = False) -> list[list[int]]:
         rows = (self._sides[is_target].encode(text, out_type=str) for text in texts)
-        return [[self._ids.get(piece, self._unknown) for piece in row] for row in rows]
+        return [[self._ids.get(piece, self.unknown) for piece in row] for row in rows]
 
     def prefix(self, text: str) -> list[int]:
         return [self._ids[text]] if text else []

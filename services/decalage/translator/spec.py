@@ -23,7 +23,8 @@ class Spec(BaseModel):
     repairs: dict[str, list[tuple[str, str]]] = {}
     """For each target, patterns around the unknown token and the letters that they stand for."""
     rewrites: list[tuple[str, str]] = []
-    """Patterns in a source that the model would take for an order, and harmless forms of them."""
+    """Patterns in a source that the model would take for an order, and harmless forms of them.
+    What follows a line break is translated apart."""
     context: Context | None = None
     """None if no second pass was trained."""
     context_layers: list[int] = []

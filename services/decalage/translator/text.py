@@ -23,7 +23,9 @@ MAX_WORD_TOKENS = 32
 _UNSPACED_LANGUAGES = ("zh", "ja")
 _MARKED = re.compile(r"""(["“„(「]{0,2})(.+?)([.,;:!?"”)。，、！？」]{0,4})""", re.DOTALL)
 # Given several sentences at once, the model may skip one. Abbreviations are short or capitalised.
-_BETWEEN_SENTENCES = re.compile(r"(?:(?<=[a-z]{4}\.)|(?<=[?!]))\s+(?=[A-Z])|(?<=[。！？])(?=\w)")
+_BETWEEN_SENTENCES = re.compile(
+    r"(?:(?<=[a-z]{4}\.)|(?<=[?!]))\s+(?=[A-Z])|(?<=[。！？])(?=\w)|\n "
+)
 _STAND_IN = re.compile(r"X\d+")
 
 
@@ -66,6 +68,11 @@ class Vocabulary:
             for target, prefix in targets.items()
         }
         self._encode = lru_cache(maxsize=50_000)(lambda word: pieces.encode([word])[0])
+
+    def can_write(self, token: int) -> bool:
+        """Not if it is a control token, or was stored by a model with a larger vocabulary."""
+        pieces = self.pieces
+        return token == pieces.unknown or (token < pieces.size and token not in pieces.special)
 
     def _is_readable(self, text: str) -> bool:
         ids = self._encode(text)
@@ -114,10 +121,11 @@ class Vocabulary:
         patterns = [f"({pattern_of(term)})" for term in longest_first]
         patterns += [rf"(?<![A-Za-z\d]){checks.NUMBER.pattern}"] if care else []
         shown = re.sub("|".join(patterns), replace, text) if patterns else text
-        for pattern, harmless in self._spec.rewrites:
-            shown = re.sub(pattern, harmless, shown)
         shown = shown.replace("’", "'")
         shown = " ".join(self._legible(run, languages[0], hide) for run in shown.split())
+        for pattern, harmless in self._spec.rewrites:
+            shown = re.sub(pattern, harmless, shown)
+
         size = MAX_PART_TOKENS
         if care == Care.CLAUSES:
             size = min(CLAUSE_TOKENS, max(CLAUSE_TOKENS // 2, len(self._encode(shown)) - 1))

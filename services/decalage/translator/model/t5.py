@@ -29,7 +29,7 @@ REPAIRS = {
 # T5 was also trained on other tasks, each named by a prefix that ends in a colon.
 _TASKS = r"summarize|question\d?|sentence\d?|hypothesis|premise|choice\d|pos|query|wsc|wnli"
 REWRITES = [
-    (r"\b([Tt]ranslate\b[^:]{0,40}):", r"\1,"),
+    (r"\b([Tt]ranslate\b[^:]{0,40}):", r"\1.\n"),
     (rf"^((?:[a-z]+\d? )?(?:{_TASKS})):", r"\1,"),
     (r"^translate\b", "Translate"),
 ]
