@@ -65,7 +65,9 @@ def decode(network: Network, spec: Spec, rows: Sequence[Row]) -> None:
         live = [rows[i] for i in chosen]
         batch = Batch(network, [row.prompt for row in live])
         while live:
-            guesses = [row.guess() for row in live]
+            # One row's guess pads all the others, which a CPU has to pay for.
+            is_few = len(live) <= network.redrafted_rows
+            guesses = [row.guess() if is_few or not row.output else () for row in live]
             ids = pad(
                 [
                     [row.output[-1] if row.output else spec.start_token, *guess]
@@ -73,7 +75,7 @@ def decode(network: Network, spec: Spec, rows: Sequence[Row]) -> None:
                 ]
             )
             logits = batch.step(ids, np.array([len(row.output) for row in live]))
-            best, leads = logits.best(np.roll(ids, -1, 1))
+            best, leads = logits.best(pad([[*guess, spec.end_token] for guess in guesses], -1))
             ends = repeat(spec.end_token)
             alive = list(map(Row.accept, live, guesses, best.tolist(), leads.tolist(), ends))
             if not all(alive):

@@ -61,7 +61,7 @@ class Logits(Protocol):
     """One step's logits, left where they were made. All results are [rows, new, ...]."""
 
     def best(self, wanted: Ints) -> tuple[Ints, Floats]:
-        """The likeliest tokens, and how far each is ahead of the wanted one."""
+        """The likeliest tokens, and how far each is ahead of the wanted one; -1 wants none."""
 
     def top(self, count: int) -> tuple[Ints, Floats]:
         """The likeliest tokens in any order, with their log-probabilities."""
@@ -73,6 +73,10 @@ class Network(Protocol):
     batch_rows: int
     batch_tokens: int
     """A batch is full at that many rows, or when its padded sources hold this many tokens."""
+    padding_tokens: int
+    """Or rather than hold more padding than this, beyond a fifth of its tokens."""
+    redrafted_rows: int
+    """The most rows for which it pays to try a draft again after a disagreement."""
 
     def zeros(self, shape: Sequence[int]) -> Array: ...
 
@@ -98,12 +102,16 @@ def pad(rows: Sequence[Sequence[int] | Ints], value: int = 0) -> Ints:
 def batches(network: Network, sizes: Sequence[int], copies: int = 1) -> Iterator[list[int]]:
     """Group items of like size. Each takes `copies` rows."""
     batch: list[int] = []
+    filled = 0
     for item in sorted(range(len(sizes)), key=sizes.__getitem__):
         rows = (len(batch) + 1) * copies
-        if batch and (rows > network.batch_rows or rows * sizes[item] > network.batch_tokens):
+        tokens = rows * sizes[item]
+        is_loose = len(batch) * sizes[item] > 1.25 * filled + network.padding_tokens
+        if batch and (rows > network.batch_rows or tokens > network.batch_tokens or is_loose):
             yield batch
-            batch = []
+            batch, filled = [], 0
         batch.append(item)
+        filled += sizes[item]
     if batch:
         yield batch
 

@@ -25,12 +25,12 @@ class NumpyLogits:
         """`work` on a few positions' logits at a time, so that they stay in the CPU's cache."""
         states = self._states.reshape(1, -1, self._states.shape[2])
         tokens = np.zeros(states.shape[1], np.int64) if wanted is None else wanted.ravel()
-        results = [
-            work(self._output(states[:, at : at + CHUNK])[0][0], tokens[at : at + CHUNK])
-            for at in range(0, len(tokens), CHUNK)
-        ]
-        joined = map(np.concatenate, zip(*results, strict=True))
-        return [each.reshape(*self._states.shape[:2], *each.shape[1:]) for each in joined]
+        asked = np.flatnonzero(tokens >= 0)
+        chunks = (asked[at : at + CHUNK] for at in range(0, len(asked), CHUNK))
+        results = [work(self._output(states[:, at])[0][0], tokens[at]) for at in chunks]
+        # A position that was not asked for gets the result of the one before.
+        places = ((tokens >= 0).cumsum() - 1).reshape(self._states.shape[:2])
+        return [np.concatenate(each)[places] for each in zip(*results, strict=True)]
 
     def best(self, wanted: Ints) -> tuple[Ints, Floats]:
         def work(logits: Floats, tokens: Ints) -> tuple[Ints, Floats]:
@@ -63,6 +63,8 @@ def _log_probabilities(logits: Floats, tokens: Ints) -> Floats:
 class CpuNetwork:
     batch_rows = 96
     batch_tokens = 3072
+    padding_tokens = 64
+    redrafted_rows = 4
 
     def __init__(self, folder: Path, threads: int) -> None:
         self._graphs = {path.stem: Graph(path, threads) for path in folder.glob("*.onnx")}

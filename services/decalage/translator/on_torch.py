@@ -37,7 +37,7 @@ class TorchLogits:
     def best(self, wanted: Ints) -> tuple[Ints, Floats]:
         logits = self.logits()
         peak, best = logits.max(-1)
-        lead = peak.float() - self._of(logits, wanted)
+        lead = peak.float() - self._of(logits, wanted.clip(0))
         return best.numpy(force=True), lead.numpy(force=True)
 
     def top(self, count: int) -> tuple[Ints, Floats]:
@@ -60,8 +60,8 @@ class DeviceNetwork:
     """What the networks that keep their caches in torch have in common."""
 
     def __init__(self, like: Tensor, batch_tokens: int) -> None:
-        self.batch_tokens = batch_tokens
-        self.batch_rows = batch_tokens // 16
+        self.batch_tokens = self.padding_tokens = batch_tokens
+        self.batch_rows = self.redrafted_rows = batch_tokens // 16
         self._like = like
 
     def zeros(self, shape: Sequence[int]) -> Tensor:
