@@ -68,6 +68,7 @@ class Relay:
         async with serve(self.handle, "127.0.0.1", 0) as relay:
             url = f"ws://127.0.0.1:{relay.sockets[0].getsockname()[1]}"
             flags = [f"--to={self.target}", f"--speed={speed}", "--session=talk", f"--url={url}"]
+            flags.append("--steadiness=0")  # a client cannot time a word that is held back
             command = [*DECALAGE, "replay", file, *flags]
             process = await asyncio.create_subprocess_exec(*command, stdout=subprocess.DEVNULL)
             assert await process.wait() == 0
