@@ -35,7 +35,7 @@ class T5Pieces:
         self.size: int = self._tokenizer.get_vocab_size()
         added = self._tokenizer.get_added_tokens_decoder()
         self.special = {number for number, token in added.items() if token.special}
-        self.unknown: int = self._tokenizer.token_to_id(UNKNOWN_PIECE)
+        self.unknown = next(n for n, token in added.items() if token.content == UNKNOWN_PIECE)
         self._silent = self.special - {self.unknown}
 
     def encode(self, texts: Sequence[str], *, is_target: bool = False) -> list[list[int]]:
