@@ -16,7 +16,7 @@ from decalage.protocol.events import Sentence
 from decalage.protocol.glossary import Finder, Glossary
 from decalage.protocol.messages import Configure, End, Hypothesis, Name
 from decalage.protocol.stages import Open, Segment, Segments, Update
-from decalage.protocol.words import find_words, split_words
+from decalage.protocol.words import spaced_words, split_words
 
 router = APIRouter()
 
@@ -66,7 +66,7 @@ class Translated(BaseModel):
 async def punctuate(backend: Shared, request: Request, body: Text) -> Punctuated:
     """Plain words in, punctuated sentences out, wherever the lines break."""
     source, arrived = backend.source(body.source), backend.clock() + _NEVER_S
-    words = [word if attached else f" {word}" for word, attached in find_words(body.text)]
+    words = spaced_words(body.text)
 
     def update(message: Open | Configure | Hypothesis | End) -> Update:
         return Update(arrived=arrived, forwarded=arrived, message=message)

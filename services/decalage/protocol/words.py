@@ -28,6 +28,11 @@ def find_words(text: str) -> Iterator[tuple[str, bool]]:
         end = match.end()
 
 
+def spaced_words(text: str) -> list[str]:
+    """The same words, each after its space if it has one, so that any run of them joins up."""
+    return [word if attached else f" {word}" for word, attached in find_words(text)]
+
+
 def has_han(word: str) -> bool:
     return _IS_HAN.search(word) is not None
 

@@ -5,7 +5,7 @@ from concurrent.futures import Future
 
 from decalage.protocol.messages import ClientMessage, End, Hypothesis
 from decalage.protocol.stages import Open, Segments, Turn, Update
-from decalage.protocol.words import find_words
+from decalage.protocol.words import spaced_words
 from decalage.segmenter.core import Segmenter
 from decalage.segmenter.punctuator import Punctuator
 from decalage.segmenter.state import Talk
@@ -54,7 +54,7 @@ def final_texts(outputs: Iterable[tuple[float, Segments]]) -> list[str]:
 def punctuate(text: str, language: str, load: Callable[[str], Punctuator]) -> Iterator[str]:
     """The sentences of a whole text, wherever its lines break."""
     session = LocalSession(load, language)
-    words = [word if attached else f" {word}" for word, attached in find_words(text)]
+    words = spaced_words(text)
     for start in range(0, len(words), CHUNK_WORDS):
         chunk = "".join(words[start : start + CHUNK_WORDS])
         yield from final_texts(session.send(Hypothesis(final=chunk)))

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from rapidfuzz.distance import Prefix
 
 from decalage.protocol.events import Sentence
-from decalage.protocol.words import find_words, split_words
+from decalage.protocol.words import spaced_words, split_words
 
 # A new source word tests a draft as much as this much waiting does.
 WORD_S = 0.25
@@ -90,7 +90,7 @@ def _cut(sentences: list[Sentence], count: int) -> list[Sentence]:
     """The first `count` words."""
     kept = []
     for sentence in sentences:
-        words = [word if attached else f" {word}" for word, attached in find_words(sentence.text)]
+        words = spaced_words(sentence.text)
         if count > 0 and words:
             kept.append(sentence.model_copy(update={"text": "".join(words[:count]).lstrip()}))
         count -= len(words)

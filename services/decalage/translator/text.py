@@ -10,7 +10,7 @@ from unicodedata import normalize
 from pydantic import BaseModel
 
 from decalage.protocol.glossary import pattern_of
-from decalage.protocol.words import find_words, is_unspaced, split_words
+from decalage.protocol.words import is_unspaced, spaced_words, split_words
 from decalage.translator import checks
 from decalage.translator.pieces import UNKNOWN_PIECE, Pieces
 from decalage.translator.spec import Spec
@@ -151,7 +151,7 @@ class Vocabulary:
         ids = [number for word in text.split() for number in self._encode(word)]
         if len(ids) <= size:
             return [ids]
-        words = [word if attached else f" {word}" for word, attached in find_words(text)]
+        words = spaced_words(text)
         if len(words) == 1:
             return [ids]
 
