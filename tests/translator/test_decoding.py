@@ -5,25 +5,16 @@ import pytest
 import torch
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
-from decalage.translator import beam
+from decalage.translator import beam, packed
 from decalage.translator.decoding import Row, decode
 from decalage.translator.model import load
 from decalage.translator.network import Prompt, compacted
 from decalage.translator.on_torch import TorchNetwork
+from decalage.translator.packed import PackedBatch
 from harness import SPEECH
 
 BASE = "google-t5/t5-small"
 SENTENCES = [*SPEECH.split(". ")[:4], "Thank you."]
-
-
-class Counting:
-    def __init__(self, network):
-        self._network = network
-        self.steps = 0
-
-    def __getattr__(self, name):
-        self.steps += name == "decode"
-        return getattr(self._network, name)
 
 
 @pytest.fixture(scope="module")
@@ -99,13 +90,27 @@ def test_neighbours_in_a_batch_change_nothing(engine, prompts):
     assert outputs(engine.network, engine.spec, list(map(Row, prompts))) == alone
 
 
-def test_a_right_draft_takes_one_step_and_a_flawed_one_few(engine, prompts):
-    network, prompt = Counting(engine.network), prompts[2]
-    (right,) = outputs(engine.network, engine.spec, [Row(prompt)])
+def test_beams_that_share_slots_score_as_they_would_alone(engine, prompts, monkeypatch):
+    network, spec = engine.network, engine.spec
+    found = beam.search(network, spec, prompts, 4)
+    # The pool must grow, and a sentence is longer than a chunk.
+    monkeypatch.setattr(network, "pool", network.pool[:, :1].copy())
+    monkeypatch.setattr(packed, "CHUNK_TOKENS", 12)
+    for prompt, candidates in zip(prompts, found, strict=True):
+        for output, score in candidates:
+            assert beam.score(network, spec, [prompt], [[output]]) == [
+                [pytest.approx(score, abs=1e-3)]
+            ]
+
+
+def test_a_right_draft_takes_one_step_and_a_flawed_one_few(engine, prompts, monkeypatch):
+    network, prompt, steps, step = engine.network, prompts[2], [], PackedBatch.step
+    (right,) = outputs(network, engine.spec, [Row(prompt)])
+    monkeypatch.setattr(PackedBatch, "step", lambda *given: steps.append(1) or step(*given))
     assert outputs(network, engine.spec, [Row(prompt, right)]) == [right]
-    assert network.steps == 1
+    assert len(steps) == 1
     assert outputs(network, engine.spec, [Row(prompt, [9999, *right[1:]])]) == [right]
-    assert network.steps <= len(right) / 2
+    assert len(steps) <= len(right) / 2
 
 
 def test_a_bias_keeps_only_what_is_held(engine, prompts):

@@ -110,9 +110,11 @@ class Stuck:
     def __getattr__(self, name):
         return getattr(self._network, name)
 
-    def decode(self, step):
-        logits, added = self._network.decode(step)
-        return (logits if self._only_second and not step.context else self), added
+    def begin(self, prompts):
+        batch = self._network.begin(prompts)
+        if prompts[0].surroundings or not self._only_second:
+            batch.step = lambda *_: self
+        return batch
 
     def best(self, wanted):
         return np.full_like(wanted, self._token), np.ones(wanted.shape)

@@ -31,7 +31,9 @@ def second_pass_scores(engine, first):
 
 def test_the_float_export_on_bound_tensors_equals_torch(exact):
     folder = converted("decalage.translator.convert", str(SHIPPED), int8=False)
-    bound = Engine(exact.spec, exact.vocabulary.pieces, on_torch.BoundNetwork(folder, "cpu", 1024))
+    bound = Engine(
+        exact.spec, exact.vocabulary.pieces, on_torch.BoundNetwork(exact.spec, folder, "cpu", 1024)
+    )
     assert translate_lines(bound, LINES, LANGUAGES) == translate_lines(exact, LINES, LANGUAGES)
     (first,) = first_pass(exact, [LINES], LANGUAGES)
     expected = second_pass_scores(exact, first)

@@ -18,9 +18,12 @@ class Int8Linear(nn.Module):
     Each row of the input has its own scale, so a row's result does not depend on what else is
     in the batch. `spread` is the size of each input channel: a few channels are far larger than
     the rest, and part of that is moved into the weights (SmoothQuant, Xiao et al. 2023).
+    One that `rectifies` does the ReLU before it too, since unsigned levels stop at zero anyway.
     """
 
-    def __init__(self, linear: nn.Linear, spread: Tensor | None = None) -> None:
+    def __init__(
+        self, linear: nn.Linear, spread: Tensor | None = None, *, rectifies: bool = False
+    ) -> None:
         super().__init__()
         weight = linear.weight.detach().T  # [in, out]
         self.is_smoothed = spread is not None
@@ -30,30 +33,31 @@ class Int8Linear(nn.Module):
             weight = weight * grow[:, None]
         scale = weight.abs().amax(0).clamp(min=1e-12) / 127
         self.weight = nn.Buffer((weight / scale).round().to(torch.int8).contiguous())
-        self.scale = nn.Buffer(scale)
-        self.step = nn.Buffer(torch.tensor(1 / 127))
-        self.zero = nn.Buffer(torch.tensor(128, dtype=torch.uint8))
-        self.bias = linear.bias
+        self.scale = nn.Buffer(scale / (255 if rectifies else 127))
+        self.step = nn.Buffer(torch.tensor(1 / (255 if rectifies else 127)))
+        self.zero = nn.Buffer(torch.tensor(0 if rectifies else 128, dtype=torch.uint8))
+        self.bias, self.rectifies = linear.bias, rectifies
 
     def forward(self, x: Tensor) -> Tensor:
         if self.is_smoothed:
             x = x * self.shrink
-        peak = x.abs().amax(-1, keepdim=True) + 1e-12
+        peak = (x if self.rectifies else x.abs()).amax(-1, keepdim=True).clamp(min=1e-12)
         levels = torch.onnx.ops.symbolic(
             "QuantizeLinear",
-            [x / peak, self.step, self.zero],
+            [x, peak[:, 0] * self.step] if self.rectifies else [x / peak, self.step, self.zero],
+            {"axis": 0},
             dtype=torch.uint8,
             shape=x.shape,
             version=OPSET,
         )
         product = torch.onnx.ops.symbolic(
             "com.microsoft::MatMulIntegerToFloat",
-            [levels, self.weight, self.step, self.scale, self.zero],
+            [levels, self.weight, peak, self.scale, self.zero],
             dtype=torch.float32,
             shape=(*x.shape[:-1], len(self.scale)),
             version=1,
         )
-        return product * peak if self.bias is None else product * peak + self.bias
+        return product if self.bias is None else product + self.bias
 
 
 class HalfEmbedding(nn.Module):
@@ -69,7 +73,7 @@ class HalfEmbedding(nn.Module):
 
 @torch.no_grad()
 def quantise(
-    module: nn.Module, example: tuple[Any, ...], smooth: Collection[nn.Module] = ()
+    module: nn.Module, example: tuple[Any, ...] = (), smooth: Collection[nn.Module] = ()
 ) -> None:
     """Make the layers under `module` small. Running `example` measures the spreads for `smooth`.
 
@@ -83,7 +87,8 @@ def quantise(
 
     for layer in smooth:
         layer.register_forward_pre_hook(measure)
-    module(*example)
+    if smooth:
+        module(*example)
     for name, child in list(module.named_modules()):
         if isinstance(child, nn.Linear):
             module.set_submodule(name, Int8Linear(child, spreads.get(child)))

@@ -18,11 +18,21 @@ def _has_vnni() -> bool:
     return sys.platform == "linux" and b"_vnni" in Path("/proc/cpuinfo").read_bytes()
 
 
+@cache
+def _share_memory() -> None:
+    """With an arena for each graph, every one would begin on memory that is in no cache."""
+    arena = onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR
+    memory = onnxruntime.OrtMemoryInfo("Cpu", arena, 0, onnxruntime.OrtMemType.DEFAULT)
+    onnxruntime.create_and_register_allocator(memory, onnxruntime.OrtArenaCfg({}))
+
+
 class Graph:
     def __init__(self, path: Path, threads: int) -> None:
+        _share_memory()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         options.log_severity_level = 3
+        options.add_session_config_entry("session.use_env_allocators", "1")
         # Idle threads would spin on the cores that the other services need.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         # Without VNNI instructions, x86 overflows on signed 8-bit weights unless told this.

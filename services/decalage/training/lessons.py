@@ -52,7 +52,7 @@ class Lesson:
 
         self._windows = [Window(slice(0, 0), np.zeros(0, np.int64))] * len(self._pairs)
         spec = self._model.spec
-        self._table = network.zeros((2 * len(spec.context_layers), spec.heads, 0, spec.head_width))
+        self._table = network.join([])
         if spec.context == "translation":
             self._read_context(greedy if own_context else references, rng)
         self._rollouts: list[tuple[list[list[int]], list[float]]] = []
@@ -60,7 +60,7 @@ class Lesson:
             self._roll_out(self._prompts, greedy, rewards)
         if rewards and self._model.second:
             prompts = [
-                Prompt(p.source, (), Surroundings(self._table[:, :, seen.span], seen.distances))
+                Prompt(p.source, (), Surroundings(self._table, seen.span.start, seen.distances))
                 for p, seen in zip(self._prompts, self._windows, strict=True)
             ]
             self._roll_out(prompts, self._decoded(prompts, greedy), rewards)

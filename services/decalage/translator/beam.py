@@ -7,7 +7,7 @@ import numpy as np
 
 from decalage.models.runtime import Ints
 from decalage.translator.decoding import length_limit
-from decalage.translator.network import Batch, Network, Prompt, batches, compacted, pad
+from decalage.translator.network import Network, Prompt, batches, compacted, pad
 from decalage.translator.spec import Spec
 
 # A beam this far behind a finished translation is not worth finishing as a runner-up.
@@ -33,7 +33,7 @@ def search(
 def _search(
     network: Network, spec: Spec, prompts: list[Prompt], found: list[list[Candidate]], width: int
 ) -> None:
-    batch = Batch(network, prompts)
+    batch = network.begin(prompts)
     live = np.arange(len(prompts))
     limits = np.array([length_limit(prompt) for prompt in prompts])
     best = np.full(len(prompts), -np.inf)
@@ -90,18 +90,20 @@ def score(
     # The logits of a whole sentence are what fills the memory here.
     sizes = [2 * max(map(len, each), default=0) + 2 for each in outputs]
     for chosen in batches(network, sizes, max(map(len, outputs), default=1)):
-        batch = Batch(network, [prompts[i] for i in chosen])
+        batch = network.begin([prompts[i] for i in chosen])
         starts = [[spec.start_token, *beginnings[i]] for i in chosen]
         lengths = np.array([len(start) - 1 for start in starts])
         if lengths.any():
-            batch.step(pad(starts), lengths * 0)
+            batch.step(pad(starts, -1), lengths * 0)
         pairs = [(row, output) for row, i in enumerate(chosen) for output in outputs[i]]
         if not pairs:
             continue
         rows = np.array([row for row, _ in pairs])
         batch.keep(rows)
-        ids = pad([[starts[row][-1], *output, spec.end_token] for row, output in pairs])
-        logs = batch.step(ids[:, :-1].copy(), lengths[rows]).log_probability(ids[:, 1:])
+        logits = batch.step(
+            pad([[starts[r][-1], *output] for r, output in pairs], -1), lengths[rows]
+        )
+        logs = logits.log_probability(pad([[*output, spec.end_token] for _, output in pairs], -1))
         for (row, output), line in zip(pairs, logs, strict=True):
             scores[chosen[row]].append(float(line[: len(output) + 1].sum()))
     return scores

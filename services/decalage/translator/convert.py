@@ -5,12 +5,15 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from safetensors.torch import save_file
+from torch import nn
 
 from decalage.models.cache import run_converter
-from decalage.models.export import export, quantise
-from decalage.translator.model import layers, load
+from decalage.models.export import Int8Linear, export, quantise
+from decalage.translator import stretches
+from decalage.translator.model import Model, layers, load
 from decalage.translator.pieces import files_of, open_pieces
-from decalage.translator.spec import SPEC
+from decalage.translator.spec import SPEC, TABLES
 
 # An input and an output that show quantisation which channels run large.
 _SOURCE = (
@@ -21,7 +24,7 @@ _TARGET = (
     "Guten Morgen. Warum haben Züge Verspätung? 2019 haben wir Anna gefragt, und sie "
     "wusste es auch nicht, donc nous avons construit un petit modèle al întregului oraş."
 )
-_ROWS = {0: "rows"}
+_ROWS, _TOKENS = {0: "rows"}, {0: "tokens"}
 
 
 @torch.no_grad()
@@ -39,28 +42,52 @@ def convert(name: str, out: Path, int8: bool) -> None:
     lengths = torch.full([2], source.shape[1])
     memory = [part.contiguous() for part in model.encoder(source, lengths)]
     step = (target, lengths * 0, lengths, [part[:, :, :5].clone() for part in memory], memory)
-    axes = [{**_ROWS, 1: "new"}, _ROWS, _ROWS, _caches("past", memory), _caches("source", memory)]
     states, _ = model.first(*step)
-    output = torch.nn.Sequential(model.first.output)
-    graphs: dict[str, tuple[torch.nn.Module, tuple[Any, ...], list[Any]]] = {
-        "encoder": (model.encoder, (source, lengths), [{**_ROWS, 1: "source"}, _ROWS]),
-        "first": (model.first, step, axes),
-        "output": (output, (states,), axes[:1]),
-    }
-    if model.second and spec.context_layers:
-        context = [part[:, :, :7].clone() for part in memory[: 2 * len(spec.context_layers)]]
-        graphs["second"] = (
-            model.second,
-            (*step, context, target[:, :7] * 0),
-            [*axes, _caches("context", context), {**_ROWS, 1: "context"}],
+    output = nn.Sequential(model.first.output)
+    for decoder in filter(None, [model.first, model.second]):
+        del decoder.output
+    if int8:
+        # Nine tenths of int8's error would otherwise come from the output layer's input.
+        quantise(output, (states,), list(output))
+        export(output, (states[0],), [_TOKENS], out / "output.onnx")
+        _in_stretches(model, states[0], out)
+    else:
+        export(output, (states,), [{**_ROWS, 1: "new"}], out / "output.onnx")
+        export(
+            model.encoder, (source, lengths), [{**_ROWS, 1: "source"}, _ROWS], out / "encoder.onnx"
         )
-    for graph, (module, example, sizes) in graphs.items():
-        if isinstance(module, layers.Decoder):
-            del module.output
-        if int8:
-            # Nine tenths of int8's error would otherwise come from the output layer's input.
-            quantise(module, example, list(output) if module is output else ())
-        export(module, example, sizes, out / f"{graph}.onnx")
+        _whole_decoders(model, step, out)
+
+
+def _in_stretches(model: Model, x: torch.Tensor, out: Path) -> None:
+    """For the CPU, which does the attentions itself."""
+    save_file(stretches.tables(model), out / TABLES)
+    for feed in (each for each in model.modules() if isinstance(each, layers.Feed)):
+        if isinstance(feed.activation, nn.ReLU) and isinstance(feed.out, nn.Linear):
+            feed.out, feed.activation = Int8Linear(feed.out, rectifies=True), nn.Identity()
+    stacks: dict[str, layers.Encoder | layers.Decoder] = {
+        "encoder": model.encoder,
+        "first": model.first,
+    }
+    if model.second and model.spec.context_layers:
+        stacks["second"] = model.second
+    mixed = torch.zeros(len(x), model.spec.heads * model.spec.head_width)
+    for name, stack in stacks.items():
+        quantise(stack)
+        for at, stretch in enumerate(stretches.cut(stack)):
+            example = (x, mixed) if at else (torch.arange(len(x)), torch.arange(len(x)))
+            export(stretch, example, [_TOKENS] * 2, out / f"{name}-{at:03}.onnx")
+
+
+def _whole_decoders(model: Model, step: tuple[Any, ...], out: Path) -> None:
+    """For onnxruntime-gpu."""
+    target, *_, memory = step
+    axes = [{**_ROWS, 1: "new"}, _ROWS, _ROWS, _caches("past", memory), _caches("source", memory)]
+    export(model.first, step, axes, out / "first.onnx")
+    if model.second and (depth := len(model.spec.context_layers)):
+        context = [part[:, :, :7].clone() for part in memory[: 2 * depth]]
+        axes += [_caches("context", context), {**_ROWS, 1: "context"}]
+        export(model.second, (*step, context, target[:, :7] * 0), axes, out / "second.onnx")
 
 
 def _caches(tokens: str, parts: list[torch.Tensor]) -> list[dict[int, str]]:

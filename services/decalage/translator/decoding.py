@@ -6,7 +6,7 @@ from itertools import repeat
 
 import numpy as np
 
-from decalage.translator.network import Batch, Network, Prompt, batches, compacted, pad
+from decalage.translator.network import Network, Prompt, batches, compacted, pad
 from decalage.translator.spec import MAX_TOKENS, Spec
 
 # After a disagreement, this many of the draft's next tokens are tried at a time.
@@ -63,16 +63,17 @@ def decode(network: Network, spec: Spec, rows: Sequence[Row]) -> None:
     """With no bias, a row's draft changes the time taken and no more."""
     for chosen in batches(network, [row.prompt.size for row in rows]):
         live = [rows[i] for i in chosen]
-        batch = Batch(network, [row.prompt for row in live])
+        batch = network.begin([row.prompt for row in live])
         while live:
-            # One row's guess pads all the others, which a CPU has to pay for.
+            # Where many rows share a step, wrong guesses cost more than right ones save.
             is_few = len(live) <= network.redrafted_rows
             guesses = [row.guess() if is_few or not row.output else () for row in live]
             ids = pad(
                 [
                     [row.output[-1] if row.output else spec.start_token, *guess]
                     for row, guess in zip(live, guesses, strict=True)
-                ]
+                ],
+                -1,
             )
             logits = batch.step(ids, np.array([len(row.output) for row in live]))
             best, leads = logits.best(pad([[*guess, spec.end_token] for guess in guesses], -1))

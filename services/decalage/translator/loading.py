@@ -32,12 +32,12 @@ def open_engine(
     folder = converted("decalage.translator.convert", model, base_files, int8=runtime == "cpu")
     spec, pieces = Spec.model_validate_json((folder / SPEC).read_bytes()), open_pieces(str(folder))
     if runtime == "cpu":
-        from decalage.translator.on_cpu import CpuNetwork
+        from decalage.translator.packed import PackedNetwork
 
-        return Engine(spec, pieces, CpuNetwork(folder, threads))
+        return Engine(spec, pieces, PackedNetwork(spec, folder, threads))
     from decalage.translator.on_torch import BoundNetwork
 
-    return Engine(spec, pieces, BoundNetwork(folder, "cuda", _batch_tokens(is_live) // 2))
+    return Engine(spec, pieces, BoundNetwork(spec, folder, "cuda", _batch_tokens(is_live) // 2))
 
 
 def _batch_tokens(is_live: bool) -> int:

@@ -12,7 +12,9 @@ from decalage.models.replay import Replayed
 from decalage.models.runtime import Floats, Ints
 from decalage.translator.context import MAX_CONTEXT_TOKENS, UNSEEN
 from decalage.translator.model import Model
-from decalage.translator.network import Logits, Step
+from decalage.translator.network import Logits
+from decalage.translator.padded import PaddedNetwork, Step
+from decalage.translator.spec import Spec
 
 # The sizes for which CUDA graphs are made.
 _ROWS = (16, 64, 256, 512)
@@ -32,12 +34,14 @@ class TorchLogits:
         return logits
 
     def _of(self, values: Tensor, tokens: Ints) -> Tensor:
-        return values.gather(-1, torch.from_numpy(tokens).to(values.device)[..., None])[..., 0]
+        return values.gather(-1, torch.from_numpy(tokens.clip(0)).to(values.device)[..., None])[
+            ..., 0
+        ]
 
     def best(self, wanted: Ints) -> tuple[Ints, Floats]:
         logits = self.logits()
         peak, best = logits.max(-1)
-        lead = peak.float() - self._of(logits, wanted.clip(0))
+        lead = peak.float() - self._of(logits, wanted)
         return best.numpy(force=True), lead.numpy(force=True)
 
     def top(self, count: int) -> tuple[Ints, Floats]:
@@ -56,29 +60,11 @@ class SampledLogits(TorchLogits):
         return logits - torch.empty_like(logits).exponential_().log()
 
 
-class DeviceNetwork:
-    """What the networks that keep their caches in torch have in common."""
-
-    def __init__(self, like: Tensor, batch_tokens: int) -> None:
-        self.batch_tokens = self.padding_tokens = batch_tokens
-        self.batch_rows = self.redrafted_rows = batch_tokens // 16
-        self._like = like
-
-    def zeros(self, shape: Sequence[int]) -> Tensor:
-        return self._like.new_zeros(tuple(shape))
-
-    def scratch(self, name: str, shape: Sequence[int]) -> Tensor:
-        return self.zeros(shape)
-
-    def place(self, numbers: Ints) -> Tensor:
-        return torch.from_numpy(numbers).to(self._like.device, non_blocking=True)
-
-
-class TorchNetwork(DeviceNetwork):
+class TorchNetwork(PaddedNetwork):
     """Small batches, where launching kernels is the cost, run as CUDA graphs."""
 
     def __init__(self, model: Model, batch_tokens: int) -> None:
-        super().__init__(model.first.output.weight, batch_tokens)
+        super().__init__(model.spec, model.first.output.weight, batch_tokens)
         self.model = model
         self.logits_type = TorchLogits
         self.uses_graphs = self._like.is_cuda
@@ -129,11 +115,11 @@ def _bucket(size: int, buckets: Sequence[int]) -> int:
     return next((bucket for bucket in buckets if bucket >= size), 0)
 
 
-class BoundNetwork(DeviceNetwork):
+class BoundNetwork(PaddedNetwork):
     """The graphs converted in float, for onnxruntime-gpu."""
 
-    def __init__(self, folder: Path, device: str, batch_tokens: int) -> None:
-        super().__init__(torch.zeros(0, device=device), batch_tokens)
+    def __init__(self, spec: Spec, folder: Path, device: str, batch_tokens: int) -> None:
+        super().__init__(spec, torch.zeros(0, device=device), batch_tokens)
         self._graphs = {path.stem: BoundGraph(path, device) for path in folder.glob("*.onnx")}
 
     def encode(self, ids: Ints, lengths: Ints) -> list[Tensor]:

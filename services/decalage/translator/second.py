@@ -2,14 +2,13 @@
 
 from collections import OrderedDict
 from collections.abc import Sequence
-from itertools import accumulate
 
 import numpy as np
 
 from decalage.translator import beam
 from decalage.translator.context import windows
 from decalage.translator.jobs import Part, Passage
-from decalage.translator.network import Array, Batch, Network, Prompt, Surroundings, batches, pad
+from decalage.translator.network import Array, Network, Prompt, Surroundings, batches, pad
 from decalage.translator.spec import Spec
 
 # The first pass's keys and values are kept for about this many tokens.
@@ -33,7 +32,7 @@ class Reader:
             )
         prompts = [self._prompts(passage) for passage in passages]
         while self._tokens > CACHED_TOKENS:
-            self._tokens -= self._states.popitem(last=False)[1].shape[2]
+            self._tokens -= len(self._states.popitem(last=False)[0].output) + 1
         return prompts
 
     def _prompts(self, passage: Passage) -> list[Prompt]:
@@ -43,16 +42,13 @@ class Reader:
                 Prompt(parts[i].source, parts[i - 1].source if i else ()) for i in passage.places
             ]
         lengths = [len(part.output) + 1 if part in self._states else 0 for part in parts]
-        table = self._network.zeros(
-            (2 * len(spec.context_layers), spec.heads, sum(lengths), spec.head_width)
-        )
-        for part, stop, length in zip(parts, accumulate(lengths), lengths, strict=True):
-            if length:
-                table[:, :, stop - length : stop] = self._states[part]
-                self._states.move_to_end(part)
+        known = [part for part in parts if part in self._states]
+        table = self._network.join([self._states[part] for part in known])
+        for part in known:
+            self._states.move_to_end(part)
         seen = windows(lengths, both_sides=passage.later is not None)
         return [
-            Prompt(parts[i].source, (), Surroundings(table[:, :, seen[i].span], seen[i].distances))
+            Prompt(parts[i].source, (), Surroundings(table, seen[i].span.start, seen[i].distances))
             for i in passage.places
         ]
 
@@ -60,12 +56,12 @@ class Reader:
         """Run the first decoder over its own translations, for its keys and values."""
         new = [part for part in dict.fromkeys(parts) if part not in self._states]
         for chosen in batches(self._network, [len(part.source) for part in new]):
-            batch = Batch(self._network, [Prompt(new[i].source) for i in chosen])
-            ids = pad([[self._spec.start_token, *new[i].output] for i in chosen])
+            batch = self._network.begin([Prompt(new[i].source) for i in chosen])
+            ids = pad([[self._spec.start_token, *new[i].output] for i in chosen], -1)
             batch.step(ids, np.zeros(len(ids), np.int64))
             for row, i in enumerate(chosen):
                 length = len(new[i].output) + 1
-                self._states[new[i]] = batch.states(row, length, self._spec.context_layers)
+                self._states[new[i]] = batch.states(row, length)
                 self._tokens += length
 
 

@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 SPEC = "spec.json"
+TABLES = "tables.safetensors"
 # The longest sequence of tokens on either side.
 MAX_TOKENS = 512
 

@@ -78,16 +78,25 @@ class Sublayer(nn.Module):
         return out
 
 
+class Feed(Sublayer):
+    def __init__(self, around: Sublayer, activation: nn.Module) -> None:
+        super().__init__(around.into, around.out, around.norm, norm_first=around.norm_first)
+        self.activation = activation
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.leave(x, self.activation(self.enter(x)))
+
+
 class EncoderBlock(nn.Module):
-    def __init__(self, own: Sublayer, feed: Sublayer, activation: nn.Module, heads: int) -> None:
+    def __init__(self, own: Sublayer, feed: Feed, heads: int) -> None:
         super().__init__()
-        self.own, self.feed, self.activation = own, feed, activation
+        self.own, self.feed = own, feed
         self.heads = heads
 
     def forward(self, x: Tensor, bias: Tensor) -> Tensor:
         q, k, v = _split_heads(self.own.enter(x), 3, self.heads)
         x = self.own.leave(x, _join_heads((q @ k.transpose(2, 3) + bias).softmax(-1) @ v))
-        return self.feed.leave(x, self.activation(self.feed.enter(x)))
+        return self.feed.forward(x)
 
 
 class ContextAttention(nn.Module):
@@ -104,23 +113,29 @@ class ContextAttention(nn.Module):
         self.nearness = nn.Parameter(-2 * distance.log()[:, None].repeat(1, heads) / _STRIDE)
         self.gate = nn.Parameter(torch.zeros(heads, 1, 1))
 
+    def biases(self) -> Tensor:
+        """[distances, heads]."""
+        is_own = torch.arange(len(self.nearness), device=self.nearness.device) == UNSEEN
+        return (self.nearness * _STRIDE).masked_fill(is_own[:, None], MASKED)
+
+    def gates(self) -> Tensor:
+        return self.gate * _STRIDE
+
     def forward(
         self, q: Tensor, own_scores: Tensor, own: Tensor, context: list[Tensor], distances: Tensor
     ) -> Tensor:
         """Mix `own`, the self-attention's result, with the context's keys and values."""
-        seen = nn.functional.embedding(distances, self.nearness * _STRIDE).to(q.dtype)
-        bias = seen.masked_fill(distances[..., None] == UNSEEN, MASKED).transpose(1, 2)[:, :, None]
+        seen = nn.functional.embedding(distances, self.biases()).to(q.dtype)
+        bias = seen.transpose(1, 2)[:, :, None]
         scores = [own_scores.logsumexp(-1, keepdim=True), q @ context[0].transpose(2, 3) + bias]
         kept, weights = torch.split(torch.cat(scores, -1).softmax(-1), [1, bias.shape[3]], -1)
-        return own + (self.gate * _STRIDE).to(q.dtype) * (weights @ context[1] + (kept - 1) * own)
+        return own + self.gates().to(q.dtype) * (weights @ context[1] + (kept - 1) * own)
 
 
 class DecoderBlock(nn.Module):
-    def __init__(
-        self, own: Sublayer, cross: Sublayer, feed: Sublayer, activation: nn.Module, heads: int
-    ) -> None:
+    def __init__(self, own: Sublayer, cross: Sublayer, feed: Feed, heads: int) -> None:
         super().__init__()
-        self.own, self.cross, self.feed, self.activation = own, cross, feed, activation
+        self.own, self.cross, self.feed = own, cross, feed
         self.heads = heads
         self.context: ContextAttention | None = None
 
@@ -152,8 +167,7 @@ class DecoderBlock(nn.Module):
         (q,) = _split_heads(self.cross.enter(x), 1, self.heads)
         weights = (q @ memory[0].transpose(2, 3) + padding).softmax(-1)
         x = self.cross.leave(x, _join_heads(weights @ memory[1]))
-        x = self.feed.leave(x, self.activation(self.feed.enter(x)))
-        return x, qkv[..., qkv.shape[2] // 3 :]
+        return self.feed(x), qkv[..., qkv.shape[2] // 3 :]
 
 
 class Encoder(nn.Module):

@@ -70,9 +70,9 @@ def build(
     def attention(at: str, into: str) -> layers.Sublayer:
         return sublayer(at, [f"{x}_proj" for x in into], "out_proj", f"{at}_layer_norm")
 
-    def feed(at: str) -> tuple[layers.Sublayer, nn.Module]:
+    def feed(at: str) -> layers.Feed:
         activation = _ACTIVATIONS[config["activation_function"]]()
-        return sublayer(at, ["fc1"], "fc2", f"{at}.final_layer_norm"), activation
+        return layers.Feed(sublayer(at, ["fc1"], "fc2", f"{at}.final_layer_norm"), activation)
 
     # Tied weights are stored under one of their names.
     tied = ("model.shared.weight", "model.encoder.embed_tokens.weight", "lm_head.weight")
@@ -87,7 +87,7 @@ def build(
         layers.Inputs(scaled, torch.zeros_like(causal), _sinusoids(width)),
         [
             layers.EncoderBlock(
-                attention(f"{at}.self_attn", "qkv"), *feed(at), config["encoder_attention_heads"]
+                attention(f"{at}.self_attn", "qkv"), feed(at), config["encoder_attention_heads"]
             )
             for at in reading
         ],
@@ -100,7 +100,7 @@ def build(
             layers.DecoderBlock(
                 attention(f"{at}.self_attn", "qkv"),
                 attention(f"{at}.encoder_attn", "q"),
-                *feed(at),
+                feed(at),
                 config["decoder_attention_heads"],
             )
             for at in writing

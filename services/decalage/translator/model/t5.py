@@ -86,8 +86,8 @@ def build(
     def own(at: str) -> layers.Sublayer:
         return sublayer(f"{at}.0", "SelfAttention", ["q", "k", "v"], "o")
 
-    def feed(at: str) -> layers.Sublayer:
-        return sublayer(at, "DenseReluDense", ["wi"], "wo")
+    def feed(at: str) -> layers.Feed:
+        return layers.Feed(sublayer(at, "DenseReluDense", ["wi"], "wo"), nn.ReLU())
 
     def inputs(side: str) -> layers.Inputs:
         table = stored[f"{side}.block.0.layer.0.SelfAttention.relative_attention_bias.weight"]
@@ -99,17 +99,14 @@ def build(
     writing = [f"decoder.block.{i}.layer" for i in range(depth)]
     encoder = layers.Encoder(
         inputs("encoder"),
-        [layers.EncoderBlock(own(at), feed(f"{at}.1"), nn.ReLU(), heads) for at in reading],
+        [layers.EncoderBlock(own(at), feed(f"{at}.1"), heads) for at in reading],
         norm("encoder.final_layer_norm"),
         [linear(f"{at}.1.EncDecAttention", "k", "v") for at in writing],
     )
     crosses = {at: sublayer(f"{at}.1", "EncDecAttention", ["q"], "o") for at in writing}
     decoder = layers.Decoder(
         inputs("decoder"),
-        [
-            layers.DecoderBlock(own(at), crosses[at], feed(f"{at}.2"), nn.ReLU(), heads)
-            for at in writing
-        ],
+        [layers.DecoderBlock(own(at), crosses[at], feed(f"{at}.2"), heads) for at in writing],
         norm("decoder.final_layer_norm"),
         layers.linear([words[:_WRITTEN] * config["d_model"] ** -0.5]),
     )
