@@ -1,14 +1,20 @@
 """The two-pass paper's Table 2, with its controls, coherence, conjunctions and ContraPro.
 
-python benchmarks/two_pass.py EVAL_FOLDER SYSTEMS_FOLDER
+uv run --with nltk python benchmarks/two_pass.py EVAL_FOLDER SYSTEMS_FOLDER
 
 SYSTEMS_FOLDER holds a trained translator for each row; docs/translation.md has the commands.
 """
 
 import argparse
 import json
+from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 
+import numpy as np
+from nltk.stem.snowball import GermanStemmer
+from nltk.translate.meteor_score import single_meteor_score
+from sacrebleu.tokenizers.tokenizer_13a import Tokenizer13a
 from safetensors.numpy import load_file
 
 from decalage.evaluation import contrasts, documents
@@ -17,14 +23,17 @@ from decalage.files import parse_lines, read_lines
 from decalage.models.devices import runtime_for
 from decalage.models.hub import fetch_weights
 from decalage.training.parallel import read_documents
+from decalage.translator.choosing import SHIPPED
+from decalage.translator.context import SENTENCES
 from decalage.translator.loading import open_engine
 
 LANGUAGES = ("en", "de")
 SETS = ("dev2010", "tst2013", "tst2014")
-# A row's name, then its folder, passes, beam and sight.
+STEMMER = SimpleNamespace(stem=cache(GermanStemmer().stem))
+NO_SYNONYMS = SimpleNamespace(synsets=lambda word: [])
+# A row's name, then its folder, passes, beam and sight. A beam of None is the model's own.
 ROWS = {
     "base": ("", 1, 1, Sight.LIVE),
-    "base, beam rescored in context": ("", 2, 4, Sight.LIVE),
     "context-encoder": ("context-encoder", 2, 1, Sight.LIVE),
     "first-pass": ("first-pass", 1, 1, Sight.LIVE),
     "first-pass-rl": ("first-pass-rl", 1, 1, Sight.LIVE),
@@ -35,7 +44,11 @@ ROWS = {
     "two-pass, first pass alone": ("two-pass", 1, 1, Sight.LIVE),
     "two-pass, another talk's context": ("two-pass", 2, 1, Sight.OTHER_TALK),
     "two-pass, both sides": ("two-pass", 2, 1, Sight.BOTH_SIDES),
-    "two-pass, beam of 4": ("two-pass", 2, 4, Sight.LIVE),
+    "base, beam rescored in context": ("", 2, None, Sight.LIVE),
+    "shipped": (SHIPPED, 2, None, Sight.LIVE),
+    "shipped, no context": (SHIPPED, 2, None, Sight.NONE),
+    "shipped, another talk's context": (SHIPPED, 2, None, Sight.OTHER_TALK),
+    "shipped, greedy": (SHIPPED, 2, 1, Sight.LIVE),
 }
 
 
@@ -51,17 +64,27 @@ def translate(name, arguments, sets):
         folder, passes, beam, sight = ROWS[name]
         model = str(arguments.systems / folder) if folder else arguments.base
         engine = open_engine(model, arguments.threads, runtime_for(arguments.device))
-        engine.beam = beam
+        engine.search = engine.search._replace(width=beam or engine.search.width)
         row = {
             key: documents.translated(engine, sources, LANGUAGES, passes, sight)
             for key, (sources, _) in sets.items()
         }
-        if sight == Sight.LIVE and "beam of" not in name:
+        if sight == Sight.LIVE and "greedy" not in name:
             file = arguments.data / "contrapro-en-de.jsonl.xz"
             cases = parse_lines(file, read_lines(file), contrasts.Case)[:: arguments.every]
             row["contrapro"] = round(100 * contrasts.accuracy(engine, cases, LANGUAGES, passes), 1)
         kept.write_text(json.dumps(row), encoding="utf-8")
     return json.loads(kept.read_bytes())
+
+
+def meteor(talks, references, sentences):
+    """The mean over runs of so many sentences. Words match by their stems: WordNet has no German."""
+    split, scores = Tokenizer13a(), []
+    for own, theirs in zip(talks, references, strict=True):
+        for at in range(0, len(own), sentences):
+            sides = (split(" ".join(side[at : at + sentences])).split() for side in (theirs, own))
+            scores.append(single_meteor_score(*sides, stemmer=STEMMER, wordnet=NO_SYNONYMS))
+    return round(100 * np.mean(scores), 1)
 
 
 def main():
@@ -90,9 +113,11 @@ def main():
         tokens = [pieces.encode(talk, is_target=True) for talk in test(row)]
         report = {key: documents.scores(row[key], sets[key][1])["bleu"] for key in SETS}
         report |= documents.scores(test(row), test(rows["reference"]), test(rows["base"]))
-        if name.startswith("two-pass"):
-            control = documents.scores(test(row), test(rows["reference"]), test(rows["no-context"]))
+        if name.startswith(("two-pass", "shipped")):
+            without = rows["shipped, no context" if name.startswith("shipped") else "no-context"]
+            control = documents.scores(test(row), test(rows["reference"]), test(without))
             report["over_no_context"] = [control["bleu_gain"], control["bleu_gain_95"]]
+        report["meteor"] = [meteor(test(row), test(rows["reference"]), n) for n in (1, SENTENCES)]
         report["coherence"] = round(documents.coherence(tokens, vectors), 4)
         report["conjunctions"] = documents.conjunctions(test(row), "de")
         print(json.dumps({"system": name, **report, "contrapro": row.get("contrapro")}))

@@ -13,7 +13,7 @@ from decalage.training.pronouns import pronoun_documents
 from decalage.translator import beam
 from decalage.translator.documents import translate_lines
 from decalage.translator.engine import Engine
-from decalage.translator.folder import DELTA, Manifest
+from decalage.translator.folder import DELTA, MANIFEST, Manifest
 from decalage.translator.jobs import Job, Part, Passage
 from decalage.translator.model import load
 from decalage.translator.on_torch import TorchNetwork
@@ -99,9 +99,32 @@ def test_the_teacher_learns_order_and_a_rewarded_run_resumes(base, sources, tmp_
 
 def test_the_command_trains_a_translator(base, sources, tmp_path):
     settings = ["--from=zh", "--to=en", f"--base={base}", "--steps=2", "--system=first-pass"]
-    result = run("train", "translator", tmp_path, *settings, f"--out={tmp_path}/out")
+    result = run(
+        "train", "translator", tmp_path, *settings, "--second-share=0.25", f"--out={tmp_path}/out"
+    )
     assert result.returncode == 0, result.stderr
     assert load(str(tmp_path / "out")).spec.prefixes == {"zh": {"en": ""}}
+    assert Manifest.read(tmp_path / "out").second_share == 0.25
+
+
+def test_a_second_pass_with_a_share_lies_between_the_base_and_its_training(base, sources, tmp_path):
+    translator.train(sources, tmp_path / "out", translator.Recipe(base, "zh", ("en",), 8), "cpu")
+    manifest = tmp_path / "out" / MANIFEST
+    # As 0.2.0 wrote it.
+    written = json.loads(manifest.read_text())
+    del written["second_share"]
+    manifest.write_text(json.dumps(written))
+    untrained, whole = load(base), load(str(tmp_path / "out"))
+    manifest.write_text(json.dumps({**written, "second_share": 0.25}))
+    part = load(str(tmp_path / "out"))
+
+    def weights(*stacks):
+        return torch.cat([b.own.into.weight for stack in stacks for b in stack.blocks])
+
+    start, end = weights(untrained.encoder, untrained.first), weights(whole.encoder, whole.second)
+    assert not torch.allclose(start, end, atol=1e-5)
+    torch.testing.assert_close(weights(part.second_encoder, part.second), start.lerp(end, 0.25))
+    assert weights(part.encoder, part.first).equal(weights(whole.encoder, whole.first))
 
 
 @pytest.mark.parametrize(
@@ -148,3 +171,21 @@ def test_made_up_pronouns_agree_with_the_sentence_before():
         for before, after in zip(made[::2], made[1::2], strict=True)
     }
     assert seen == {(True, "It", "Sie"), (False, "It", "Er")}
+
+
+def test_a_made_up_french_pronoun_keeps_the_gender_of_its_adjective():
+    nouns = [
+        ("lamp", "La lampe était neuve", "une lampe"),
+        ("book", "Le livre était neuf", "un livre"),
+    ]
+    real = [
+        pair
+        for english, said, named in nouns
+        for n in range(6)
+        for pair in [
+            (f"We want a {english} in {n}.", f"Nous voulons {named} en {n}."),
+            (f"The {english} was new in {n}.", f"{said} en {n}."),
+        ]
+    ]
+    made = [pair for document in pronoun_documents([real], ("en", "fr")) for pair in document]
+    assert {target[:-6] for _, target in made[1::2]} == {"Elle était neuve", "Il était neuf"}

@@ -67,7 +67,7 @@ def test_greedy_decoding_is_transformers_whatever_the_draft(exact, spec, prompts
 
 
 def test_beam_search_and_scoring_are_transformers(exact, spec, prompts, reference):
-    found = beam.search(exact, spec, prompts, 4)
+    found = beam.search(exact, spec, list(map(beam.Query, prompts)), 4)
     expected = generated(reference, prompts, num_beams=4, length_penalty=0.0)
     assert [each[0].output for each in found] == expected
     candidates = [[candidate.output for candidate in each] for each in found]
@@ -78,6 +78,19 @@ def test_beam_search_and_scoring_are_transformers(exact, spec, prompts, referenc
     logs = reference(source, labels=torch.tensor([[*best, 1]])).logits[0].log_softmax(-1)
     ((rest,),) = beam.score(exact, spec, prompts[1:2], [[best[3:]]], [best[:3]])
     assert rest == pytest.approx(logs[range(len(logs)), [*best, 1]][3:].sum().item(), abs=1e-3)
+
+
+def test_a_beam_leaves_what_is_shown_only_for_more_than_the_cost(exact, spec, prompts):
+    (best, second, *_) = beam.search(exact, spec, [beam.Query(prompts[1])], 4)[0]
+    lead = best.score - second.score
+    queries = [
+        beam.Query(prompts[1], shown=second.output, cost=lead - 0.01),
+        beam.Query(prompts[1], shown=second.output, cost=lead + 0.01),
+        beam.Query(prompts[1], 1.5, second.output, 20.0),
+        beam.Query(prompts[1], 1.5, best.output[:2], 2.0),
+    ]
+    found = [each[0].output for each in beam.search(exact, spec, queries, 4)]
+    assert found == [best.output, second.output, second.output, best.output]
 
 
 def test_rows_fill_the_gaps_from_the_end():
@@ -92,7 +105,7 @@ def test_neighbours_in_a_batch_change_nothing(engine, prompts):
 
 def test_beams_that_share_slots_score_as_they_would_alone(engine, prompts, monkeypatch):
     network, spec = engine.network, engine.spec
-    found = beam.search(network, spec, prompts, 4)
+    found = beam.search(network, spec, [beam.Query(prompt, 2.0) for prompt in prompts], 4)
     # The pool must grow, and a sentence is longer than a chunk.
     monkeypatch.setattr(network, "pool", network.pool[:, :1].copy())
     monkeypatch.setattr(packed, "CHUNK_TOKENS", 12)

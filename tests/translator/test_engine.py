@@ -101,6 +101,12 @@ def test_loops_and_missing_clauses_are_told_from_honest_translations():
     assert not checks.is_cut_short(long, "我们早上去了老城，然后在河边吃了午饭。", ("en", "zh"))
 
 
+@pytest.mark.parametrize(("thing", "pronoun"), [("lamp", "Sie"), ("table", "Er"), ("bike", "Es")])
+def test_a_pronoun_takes_the_gender_of_a_noun_in_the_sentence_before(engine, thing, pronoun):
+    lines = [f"I bought a new {thing}.", "It is very heavy."]
+    assert translate_lines(engine, lines, ("en", "de"))[1] == f"{pronoun} ist sehr schwer."
+
+
 class Stuck:
     """A network whose first or second decoder always gives the same token."""
 
@@ -113,8 +119,16 @@ class Stuck:
     def begin(self, prompts):
         batch = self._network.begin(prompts)
         if prompts[0].surroundings or not self._only_second:
-            batch.step = lambda *_: self
+            batch.step = self._step
         return batch
+
+    def _step(self, ids, _):
+        self._shape = ids.shape
+        return self
+
+    def top(self, count):
+        logs = np.where(np.arange(count), -99.0, 0.0) + np.zeros((*self._shape, 1))
+        return np.full(logs.shape, self._token), logs
 
     def best(self, wanted):
         return np.full_like(wanted, self._token), np.ones(wanted.shape)

@@ -36,9 +36,11 @@ def evaluate(
         int, Option(min=0, max=FINALS_ONLY, help="For --drafts")
     ] = DEFAULT_STEADINESS,
     context: Annotated[
-        Literal["live", "both-sides", "other-talk"], Option(help="What the second pass sees")
+        Literal["live", "both-sides", "other-talk", "none"],
+        Option(help="What the second pass sees"),
     ] = "live",
     passes: options.Passes = 2,
+    beam: options.Beam = None,
     method: options.PunctuationMethod = Method.STREAMING,
     punctuator: options.Punctuators = None,
     model: options.Models = None,
@@ -57,7 +59,7 @@ def evaluate(
     pairs = with_recordings(read_talks(file, language, target), streams)
     evaluation = Evaluation(language, options.catalogue(method, punctuator, threads, device).load)
     if target:
-        router = options.translator_for((language, target), model, threads, device)
+        router = options.translator_for((language, target), model, threads, device, beam)
         baseline = read_lines(against) if against else []
         evaluation.translating = Translating(router, target, passes, Sight(context), baseline)
     if oracle:

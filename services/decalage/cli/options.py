@@ -65,6 +65,12 @@ Punctuators = Annotated[
         help="Use a punctuator that you trained; may be repeated",
     ),
 ]
+Beam = Annotated[
+    int | None,
+    Option(
+        envvar="DECALAGE_BEAM", min=1, max=32, help="Of the second pass; 1 is greedy, and fastest"
+    ),
+]
 Speed = Annotated[float, Option(min=0, help="1 is real time; 0 is as fast as it will go")]
 
 
@@ -75,6 +81,7 @@ def translators(
     device: str,
     *,
     only_pairs: bool = False,
+    beam: int | None = None,
 ) -> "Router":
     from decalage.translator.choosing import open_router
     from decalage.translator.loading import open_engine
@@ -85,20 +92,27 @@ def translators(
         if len(tags) != 2 or language_of(tags[0]) == language_of(tags[1]):
             raise UserError(f"--pair takes two languages, such as zh-en; got {pair}")
         languages.append((language_of(tags[0]), language_of(tags[1])))
-    return open_router(
+    router = open_router(
         models or [],
         languages,
         lambda model: open_engine(model, threads, runtime),
         only_pairs=only_pairs,
     )
+    for engine in router.engines.values():
+        engine.search = engine.search._replace(width=beam or engine.search.width)
+    return router
 
 
 def translator_for(
-    languages: tuple[str, str], models: list[str] | None, threads: int, device: str
+    languages: tuple[str, str],
+    models: list[str] | None,
+    threads: int,
+    device: str,
+    beam: int | None,
 ) -> "Router":
     """What a file command needs: the models that were named, or else those for its one pair."""
     pairs = [] if models else ["-".join(languages)]
-    router = translators(models, pairs, threads, device, only_pairs=True)
+    router = translators(models, pairs, threads, device, only_pairs=True, beam=beam)
     targets_of(languages[0], languages[1:], router.pairs)
     return router
 

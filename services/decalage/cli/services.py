@@ -62,6 +62,7 @@ def serve(
     model: options.Models = None,
     pair: options.LanguagePairs = None,
     passes: options.Passes = 2,
+    beam: options.Beam = None,
     method: options.PunctuationMethod = Method.STREAMING,
     punctuator: options.Punctuators = None,
     threads: options.Threads = options.WORKER_THREADS,
@@ -80,7 +81,7 @@ def serve(
         "ingest": policy.flags(),
         "segmenter": [*shared, f"--method={method}"]
         + [f"--punctuator={setting}" for setting in punctuator or ()],
-        "translator": [*shared, f"--passes={passes}"]
+        "translator": [*shared, f"--passes={passes}", *([f"--beam={beam}"] if beam else [])]
         + [f"--model={name}" for name in model or ()]
         + [f"--pair={languages}" for languages in pair or ()],
     }

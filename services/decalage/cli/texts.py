@@ -35,6 +35,7 @@ def translate(
     to: Annotated[str, Option(help="The target language")],
     source: options.Source = "en",
     passes: options.Passes = 2,
+    beam: options.Beam = None,
     glossary: Annotated[Path | None, Option(help="Fixed terms, in CSV, TSV or JSON")] = None,
     model: options.Models = None,
     threads: options.Threads = options.ALL_CORES,
@@ -48,7 +49,7 @@ def translate(
     lines, languages = read_lines(file), (language_of(source), language_of(to))
     finder = Finder(read_glossary(glossary) if glossary else [])
     if languages[0] != languages[1]:
-        router = options.translator_for(languages, model, threads, device)
+        router = options.translator_for(languages, model, threads, device, beam)
         lines = translate_file(
             lines,
             *languages,

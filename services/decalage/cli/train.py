@@ -91,7 +91,7 @@ def pairs(
 
     sources, language = _sources(texts), language_of(source)
     engine = open_engine(model, threads, runtime_for(device), is_live=False)
-    engine.beam = beam
+    engine.search = engine.search._replace(width=beam)
     (target,) = targets_of(language, [to], engine.pairs) or _same_language()
     distil(sources, engine, (language, target), passages, out)
 
@@ -136,6 +136,9 @@ def translator(
     pronouns: Annotated[
         float, Option(min=0, max=0.9, help="The share of made-up lessons in pronouns")
     ] = 0.1,
+    second_share: Annotated[
+        float, Option(min=0, max=1, help="How much of its training the second pass serves with")
+    ] = 1.0,
     steps: Annotated[int, Option(min=1)] = 2000,
     batch_tokens: Annotated[int, Option(min=1)] = 1024,
     learning_rate: Annotated[float, Option(min=0)] = 1e-3,
@@ -148,11 +151,8 @@ def translator(
     from decalage.training.translator import Recipe, train
     from decalage.translator.folder import Manifest
 
-    earlier = Manifest.find(start_from) if start_from else None
-    if start_from and not earlier:
-        raise UserError(f"{start_from} holds no trained translator")
     recipe = Recipe(
-        earlier.base if earlier else base,
+        Manifest.read(start_from).base if start_from else base,
         language_of(source),
         tuple(dict.fromkeys(map(language_of, to))),
         steps,
@@ -167,6 +167,7 @@ def translator(
         start_from,
     )
     train(_sources(documents), out, recipe, _torch_device(device, threads))
+    Manifest.read(out).model_copy(update={"second_share": second_share}).write(out)
 
 
 def _torch_device(device: str, threads: int) -> str:

@@ -31,6 +31,7 @@ def translator(
     model: options.Models = None,
     pair: options.LanguagePairs = None,
     passes: options.Passes = 2,
+    beam: options.Beam = None,
     threads: options.Threads = options.WORKER_THREADS,
     device: options.Device = "auto",
 ) -> None:
@@ -40,7 +41,7 @@ def translator(
     from decalage.translator.core import Translator
 
     connection = connect(redis)
-    translators = options.translators(model, pair, threads, device)
+    translators = options.translators(model, pair, threads, device, beam=beam)
     announce_pairs(connection, translators.pairs)
     Worker(connection, Translator(translators, passes)).run(_stop_on_signal())
 

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from decalage.translator import beam, second
+from decalage.translator import beam
 from decalage.translator.engine import Engine
 from decalage.translator.jobs import Part, Passage, Translation
 from decalage.translator.network import Prompt
+from decalage.translator.rescoring import Choice, lifts
 
 CASES_AT_ONCE = 1024
 
@@ -43,13 +44,20 @@ def _scores(
     pairs = [(part(c.source_context, c.target_context), part(c.source, "")) for c in cases]
     outputs = [pieces.encode([case.correct, *case.wrong], is_target=True) for case in cases]
     prompts = [Prompt(own.source) for _, own in pairs]
-    if passes == 2 and engine.spec.context:
-        blank = Translation(source_text="", text="", pass_=1, tokens=[])
-        passages = [Passage([blank.model_copy(update={"parts": [b]})], [a]) for a, b in pairs]
-        prompts = [prompt for (prompt,) in engine.reader.prompts(passages)]
+    if passes == 1:
+        return beam.score(engine.network, engine.spec, prompts, outputs)
+    blank = Translation(source_text="", text="", pass_=1, tokens=[])
+    passages = [Passage([blank.model_copy(update={"parts": [b]})], [a]) for a, b in pairs]
+    prompts = [prompt for (prompt,) in engine.reader.prompts(passages)]
     scores = beam.score(engine.network, engine.spec, prompts, outputs)
-    if passes == 2 and not engine.spec.context:
-        return second.in_context(
-            engine.network, engine.spec, pairs, [len(prefix)] * len(pairs), outputs, scores
-        )
+    choices = {
+        at: Choice(before, own.source, len(prefix), outputs[at])
+        for at, (before, own) in enumerate(pairs)
+        if engine.search.rescores(cases[at].source, languages[0])
+    }
+    for at, lifted in zip(
+        choices, lifts(engine.network, engine.spec, [*choices.values()]), strict=True
+    ):
+        texts = [cases[at].correct, *cases[at].wrong]
+        scores[at] = list(map(engine.search.merit, scores[at], lifted, texts))
     return scores

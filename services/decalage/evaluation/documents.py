@@ -30,6 +30,7 @@ class Sight(StrEnum):
     LIVE = "live"
     BOTH_SIDES = "both-sides"
     OTHER_TALK = "other-talk"
+    NONE = "none"
 
 
 def translated(
@@ -46,6 +47,9 @@ def translated(
                 for each, end in zip(document, ends, strict=True)
             ]
             documents[at] = [each for (each,) in engine.revise(passages)]
+    elif passes == 2 and sight == Sight.NONE:
+        alone = iter(second_pass(engine, [[each] for document in documents for each in document]))
+        documents = [[next(alone)[0] for _ in document] for document in documents]
     elif passes == 2:
         documents = second_pass(engine, documents, both_sides=sight == Sight.BOTH_SIDES)
     return [[each.text for each in document] for document in documents]

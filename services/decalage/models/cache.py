@@ -18,6 +18,10 @@ REVISION = 3
 _FAULT = "fault.txt"
 
 
+def cache_root() -> Path:
+    return Path(os.environ.get("DECALAGE_CACHE_DIR") or user_cache_path("decalage"))
+
+
 def converted(
     converter: str, model: str, depends_on: Iterable[Path] = (), *, int8: bool = True
 ) -> Path:
@@ -34,7 +38,7 @@ def converted(
     for path in depends_on:
         with path.open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())
-    root = Path(os.environ.get("DECALAGE_CACHE_DIR") or user_cache_path("decalage"))
+    root = cache_root()
     folder = root / digest.hexdigest()[:16]
     if folder.is_dir():
         return folder

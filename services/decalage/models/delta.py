@@ -60,6 +60,11 @@ def stored(model: nn.Module) -> dict[str, Tensor]:
     return {name: tensor.detach().half().cpu() for name, tensor in tensors.items()}
 
 
+def scaled(delta: dict[str, Tensor], share: float) -> dict[str, Tensor]:
+    """Go only part of the way from the base (Wortsman et al. 2022)."""
+    return {name: x * share if name.endswith("delta_up") else x for name, x in delta.items()}
+
+
 @torch.no_grad()
 def merge(model: nn.Module, delta: dict[str, Tensor]) -> None:
     """Fold what `stored` gave into a base that has no deltas attached."""

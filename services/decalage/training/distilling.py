@@ -53,11 +53,11 @@ def distil(
     done, at_once = (whole[0] + whole[1]).count(b"\n"), max(32, engine.network.batch_rows // 8)
     for start in tqdm(range(done, len(chosen), at_once), unit_scale=at_once, unit=" passages"):
         documents = first_pass(engine, chosen[start : start + at_once], languages)
-        if engine.beam > 1:
+        if engine.search.width > 1:
             documents = second_pass(engine, documents, at_once=1 << 20)
         lines = []
         for number, document in enumerate(documents, start):
-            kept = [each for each in document if each.pass_ == min(engine.beam, 2)]
+            kept = [each for each in document if each.pass_ == min(engine.search.width, 2)]
             sides = [each.source_text for each in kept], [each.text for each in kept]
             fields = {"id": number, **dict(zip(languages, sides, strict=True))}
             lines.append(json.dumps(fields, ensure_ascii=False) + "\n")

@@ -131,6 +131,9 @@ def pronoun_documents(documents: Sequence[Document], languages: tuple[str, str])
         for gap, other in zip(rng.choices(gaps, k=len(others)), others, strict=True):
             # With another noun than its own, the sentence itself gives nothing away.
             noun = gap.noun if gap.noun in naming and rng.random() < 0.3 else other
+            # In French, the adjectives would have to change with the pronoun.
+            if languages[1] == "fr" and lexicon[noun][1] != lexicon[gap.noun][1]:
+                continue
             source, target = gap.filled(lexicon[noun][1])
             if rng.random() < 0.5:
                 source = re.sub(r"\b([Ii]t) is\b", r"\1's", source)

@@ -8,9 +8,9 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from decalage.models.kernels import kernel
 from decalage.models.runtime import Floats, Ints
 
 Pool = NDArray[np.void]
@@ -35,7 +35,7 @@ class Sight(NamedTuple):
     """[places, heads], to add to a score: by the key's place, less the query's origin."""
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@kernel
 def store(projected: Floats, pool: Any, slots: Ints) -> None:
     """Put the keys and values that end each line of `projected` into its slot."""
     for token in range(len(projected)):
@@ -54,7 +54,7 @@ def store(projected: Floats, pool: Any, slots: Ints) -> None:
                     slot.levels[side, head, i] = np.int32(np.rint(vectors[side, head, i] * grow))
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@kernel
 def _scores(projected: Floats, pool: Any, sight: Sight) -> tuple[Floats, Floats]:
     """Every query's scores, end to end and less their peak, and the peaks."""
     _, heads, width = pool[0].levels.shape
@@ -82,7 +82,7 @@ def _scores(projected: Floats, pool: Any, sight: Sight) -> tuple[Floats, Floats]
     return scores, peaks
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@kernel
 def _mixed(weights: Floats, pool: Any, sight: Sight, peaks: Floats) -> Floats:
     """The weighted means of the values. Adds the log of each sum of weights to its peak."""
     _, heads, width = pool[0].levels.shape

@@ -1,5 +1,6 @@
 """Beam search, and the scoring of given translations."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -7,51 +8,73 @@ import numpy as np
 
 from decalage.models.runtime import Ints
 from decalage.translator.decoding import length_limit
-from decalage.translator.network import Network, Prompt, batches, compacted, pad
+from decalage.translator.network import Batch, Network, Prompt, batches, compacted, pad
 from decalage.translator.spec import Spec
 
 # A beam this far behind a finished translation is not worth finishing as a runner-up.
 HOPELESS = 3.0
 
 
+class Query(NamedTuple):
+    prompt: Prompt
+    reach: float = math.inf
+    """A beam that falls this far behind the best is dropped, which leaves less to compute."""
+    shown: Sequence[int] = ()
+    cost: float = 0.0
+    """Of a translation that does not begin with what is shown."""
+
+
 class Candidate(NamedTuple):
     output: list[int]
     score: float
-    """Its log-probability. Dividing that by the length gave worse translations."""
+    """Its log-probability, less any cost, and perhaps without a beginning that all share."""
 
 
 def search(
-    network: Network, spec: Spec, prompts: Sequence[Prompt], width: int
+    network: Network, spec: Spec, queries: Sequence[Query], width: int
 ) -> list[list[Candidate]]:
-    """Up to `width` finished translations of each prompt, best first."""
-    found: list[list[Candidate]] = [[] for _ in prompts]
-    for chosen in batches(network, [prompt.size for prompt in prompts], width):
-        _search(network, spec, [prompts[i] for i in chosen], [found[i] for i in chosen], width)
+    """Up to `width` finished translations for each query, best first."""
+    found: list[list[Candidate]] = [[] for _ in queries]
+    for chosen in batches(network, [network.size(query.prompt) for query in queries], width):
+        _search(network, spec, [queries[i] for i in chosen], [found[i] for i in chosen], width)
     return [sorted(each, key=lambda c: -c.score)[:width] for each in found]
 
 
 def _search(
-    network: Network, spec: Spec, prompts: list[Prompt], found: list[list[Candidate]], width: int
+    network: Network, spec: Spec, queries: list[Query], found: list[list[Candidate]], width: int
 ) -> None:
-    batch = network.begin(prompts)
-    live = np.arange(len(prompts))
-    limits = np.array([length_limit(prompt) for prompt in prompts])
-    best = np.full(len(prompts), -np.inf)
-    ids = np.full((len(live), 1), spec.start_token)  # [rows, tokens so far]
+    batch, live = network.begin([query.prompt for query in queries]), np.arange(len(queries))
+    begun = _undisputed(batch, spec, queries)
+    starts = np.array([len(each) - 1 for each in begun])
+    limits = np.array([length_limit(query.prompt) for query in queries]) - starts
+    reach, cost = np.array([(query.reach, query.cost) for query in queries]).T[..., None]
+    shown = pad([[*q.shown[at:], -1] for q, at in zip(queries, starts, strict=True)], -1)
+    best = np.full(len(live), -np.inf)
+    ids = np.array([each[-1:] for each in begun])  # [rows, tokens so far]
     totals = np.zeros((len(live), 1))  # [sentences, beams]
     while len(live):
         length, beams = ids.shape[1], totals.shape[1]
-        tokens, logs = batch.step(ids[:, -1:], np.full(len(ids), length - 1)).top(width + 1)
+        owners, fed = live.repeat(beams), np.where(totals.reshape(-1, 1) > -np.inf, ids[:, -1:], -1)
+        tokens, logs = (
+            x[:, 0] for x in batch.step(fed, starts[owners] + length - 1).top(width + 1)
+        )
+        if length < shown.shape[1]:
+            agrees = (ids[:, 1:] == shown[owners, : length - 1]).all(1, keepdims=True)
+            due = shown[owners, length - 1, None]
+            logs = logs - cost[owners] * (agrees & (due >= 0) & (tokens != due))
         tokens = tokens.reshape(len(live), -1)
-        sums = (totals.reshape(-1, 1) + logs[:, 0]).reshape(len(live), -1)
+        sums = (totals.reshape(-1, 1) + logs).reshape(len(live), -1)
+        sums[sums < sums.max(1, keepdims=True) - reach[live]] = -np.inf
         parents = np.arange(len(live) * beams).repeat(width + 1).reshape(len(live), -1)
         ends = tokens == spec.end_token
-        among_best = sums >= np.sort(sums)[:, -width, None]
+        among_best = (sums >= np.sort(sums)[:, -width, None]) & (sums > -np.inf)
         for at, column in zip(*np.nonzero(ends & among_best), strict=True):
-            candidate = Candidate(ids[parents[at, column], 1:].tolist(), sums[at, column])
+            output = [*begun[live[at]][1:], *ids[parents[at, column], 1:].tolist()]
+            candidate = Candidate(output, sums[at, column])
             found[live[at]].append(candidate)
             best[live[at]] = max(best[live[at]], candidate.score)
-        order = np.argsort(np.where(ends, np.inf, -sums))[:, :width]
+        sums[ends] = -np.inf
+        order = np.argsort(-sums)[:, :width]
         if beams > 1:
             order = np.take_along_axis(order, _seats(order // (width + 1)), 1)
         chosen = np.arange(len(live))[:, None], order
@@ -63,6 +86,18 @@ def _search(
         batch.keep(rows)
         ids = np.concatenate([ids[rows], tokens[kept].reshape(-1, 1)], 1)
         live, totals = live[kept], totals[kept]
+
+
+def _undisputed(batch: Batch, spec: Spec, queries: Sequence[Query]) -> list[list[int]]:
+    """The start token and those shown that no rival can come within reach of, found in one step."""
+    drafts = [q.shown[: length_limit(q.prompt) - 1] if q.cost > q.reach else () for q in queries]
+    begun = [[spec.start_token, *draft] for draft in drafts]
+    if any(drafts):
+        wanted = pad([[*draft, spec.end_token] for draft in drafts], -1)
+        _, leads = batch.step(pad(begun, -1), np.zeros(len(begun), np.int64)).best(wanted)
+        for each, query, own in zip(begun, queries, leads, strict=True):
+            del each[1 + np.cumprod(own < query.cost - query.reach).sum() :]
+    return begun
 
 
 def _seats(parents: Ints) -> Ints:

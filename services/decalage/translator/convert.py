@@ -53,10 +53,16 @@ def convert(name: str, out: Path, int8: bool) -> None:
         _in_stretches(model, states[0], out)
     else:
         export(output, (states,), [{**_ROWS, 1: "new"}], out / "output.onnx")
-        export(
-            model.encoder, (source, lengths), [{**_ROWS, 1: "source"}, _ROWS], out / "encoder.onnx"
-        )
+        for name, encoder in _encoders(model).items():
+            export(
+                encoder, (source, lengths), [{**_ROWS, 1: "source"}, _ROWS], out / f"{name}.onnx"
+            )
         _whole_decoders(model, step, out)
+
+
+def _encoders(model: Model) -> dict[str, layers.Encoder]:
+    named = {"encoder": model.encoder, "second_encoder": model.second_encoder}
+    return {name: encoder for name, encoder in named.items() if encoder}
 
 
 def _in_stretches(model: Model, x: torch.Tensor, out: Path) -> None:
@@ -65,10 +71,7 @@ def _in_stretches(model: Model, x: torch.Tensor, out: Path) -> None:
     for feed in (each for each in model.modules() if isinstance(each, layers.Feed)):
         if isinstance(feed.activation, nn.ReLU) and isinstance(feed.out, nn.Linear):
             feed.out, feed.activation = Int8Linear(feed.out, rectifies=True), nn.Identity()
-    stacks: dict[str, layers.Encoder | layers.Decoder] = {
-        "encoder": model.encoder,
-        "first": model.first,
-    }
+    stacks: dict[str, layers.Encoder | layers.Decoder] = {**_encoders(model), "first": model.first}
     if model.second and model.spec.context_layers:
         stacks["second"] = model.second
     mixed = torch.zeros(len(x), model.spec.heads * model.spec.head_width)

@@ -61,7 +61,7 @@ class Row:
 
 def decode(network: Network, spec: Spec, rows: Sequence[Row]) -> None:
     """With no bias, a row's draft changes the time taken and no more."""
-    for chosen in batches(network, [row.prompt.size for row in rows]):
+    for chosen in batches(network, [network.size(row.prompt) for row in rows]):
         live = [rows[i] for i in chosen]
         batch = network.begin([row.prompt for row in live])
         while live:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import islice, takewhile
+from itertools import islice, repeat, takewhile
 
 from decalage.protocol.languages import Pairs
 from decalage.translator import beam, checks, second
@@ -10,10 +10,12 @@ from decalage.translator.decoding import Row, decode
 from decalage.translator.jobs import Job, Part, Passage, Translation
 from decalage.translator.network import Network, Prompt
 from decalage.translator.pieces import Pieces
+from decalage.translator.rescoring import Choice, lifts, search_for
 from decalage.translator.spec import Spec
 from decalage.translator.text import Care, Source, Vocabulary
 
-RESCORED_BEAM = 4
+# A beam weighs whole translations, which differ by this many times as much as single tokens do.
+WHOLE_BIAS = 2.4
 
 
 class Engine:
@@ -22,8 +24,7 @@ class Engine:
         self.vocabulary = Vocabulary(pieces, spec)
         self.reader = second.Reader(network, spec)
         self.pairs: Pairs = {source: list(to) for source, to in spec.prefixes.items()}
-        self.beam = 1 if spec.context else RESCORED_BEAM
-        """The width of the second pass."""
+        self.search = search_for(spec)
 
     def translate(self, jobs: Sequence[Job]) -> list[Translation]:
         """The first pass. What fails its checks is tried again with more care."""
@@ -67,7 +68,7 @@ class Engine:
             replace(each, earlier=[p for p in each.earlier if max(p.source + p.output) < size])
             for each in passages
         ]
-        outputs = iter((self._deliberated if self.spec.context else self._rescored)(passages))
+        outputs = iter(self._second_pass(passages))
 
         def revised(first: Translation) -> Translation:
             own = list(islice(outputs, len(first.parts)))
@@ -80,32 +81,48 @@ class Engine:
 
         return [list(map(revised, passage.translations)) for passage in passages]
 
-    def _deliberated(self, passages: Sequence[Passage]) -> list[list[int] | None]:
-        rows = []
+    def _second_pass(self, passages: Sequence[Passage]) -> list[list[int] | None]:
+        rows, choices = list[Row](), dict[int, Choice]()
         for passage, prompts in zip(passages, self.reader.prompts(passages), strict=True):
-            own = iter(prompts)
+            own, parts = zip(passage.places, prompts, strict=True), passage.parts
             for at, first in enumerate(passage.translations):
                 shown = passage.shown[at] if passage.shown and len(first.parts) == 1 else ""
-                rows += [self._row(next(own), p.output, shown, passage.bias) for p in first.parts]
-        if self.beam > 1:
-            found = beam.search(self.network, self.spec, [row.prompt for row in rows], self.beam)
-            return [each[0].output if each else None for each in found]
+                for part, (place, prompt) in zip(first.parts, own, strict=False):
+                    source = first.source
+                    if place and source and self.search.rescores(source.text, source.languages[0]):
+                        prefix = self.vocabulary.prefixes[source.languages]
+                        choices[len(rows)] = Choice(parts[place - 1], part.source, len(prefix), [])
+                    rows.append(self._row(prompt, part.output, shown, passage.bias))
+        if self.search.width > 1:
+            return self._searched(rows, choices)
         decode(self.network, self.spec, rows)
         return [row.output if row.ended else None for row in rows]
 
-    def _rescored(self, passages: Sequence[Passage]) -> list[list[int] | None]:
-        pairs = []
-        for passage in passages:
-            parts = passage.parts
-            pairs += [(parts[at - 1] if at else None, parts[at]) for at in passage.places]
-        prefix_tokens = [
-            len(self.vocabulary.prefixes[first.source.languages])
-            for passage in passages
-            for first in passage.translations
-            if first.source
-            for _ in first.parts
-        ]
-        return second.rescored(self.network, self.spec, pairs, prefix_tokens, self.beam)
+    def _searched(self, rows: list[Row], choices: dict[int, Choice]) -> list[list[int] | None]:
+        search, queries = self.search, []
+        for at, row in enumerate(rows):
+            cost = WHOLE_BIAS * row.bias if row.held else 0.0
+            reach = search.rescored_reach if at in choices else search.reach
+            queries.append(beam.Query(row.prompt, reach, row.draft[: row.held], cost))
+        found = beam.search(self.network, self.spec, queries, search.width)
+        choices = {
+            at: choice._replace(outputs=[each.output for each in found[at]])
+            for at, choice in choices.items()
+            if len(found[at]) > 1
+        }
+        lifted = dict(
+            zip(choices, lifts(self.network, self.spec, [*choices.values()]), strict=True)
+        )
+        best: list[list[int] | None] = []
+        for at, candidates in enumerate(found):
+            merits = [
+                search.merit(score, lift, self.vocabulary.pieces.decode(output))
+                for (output, score), lift in zip(
+                    candidates, lifted.get(at, repeat(0.0)), strict=False
+                )
+            ]
+            best.append(candidates[merits.index(max(merits))].output if merits else None)
+        return best
 
     def _written(
         self, source: Source, outputs: Sequence[list[int] | None]

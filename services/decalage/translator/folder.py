@@ -20,6 +20,8 @@ class Manifest(BaseModel):
     """Each source language with the targets that were trained."""
     context: Context | None
     context_layers: list[int]
+    second_share: float = 1.0
+    """The second pass lies this far from the base toward its trained weights."""
 
     @classmethod
     def find(cls, model: str | Path) -> "Manifest | None":
@@ -29,6 +31,12 @@ class Manifest(BaseModel):
             return cls.model_validate_json(path.read_bytes()) if path.is_file() else None
         except ValidationError as error:
             raise UserError(f"{model} holds no translator of format 1: {error}") from error
+
+    @classmethod
+    def read(cls, folder: Path) -> "Manifest":
+        if not (manifest := cls.find(folder)):
+            raise UserError(f"{folder} holds no trained translator")
+        return manifest
 
     def write(self, folder: Path) -> None:
         (folder / MANIFEST).write_text(self.model_dump_json() + "\n", encoding="utf-8")

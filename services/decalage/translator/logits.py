@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from decalage.models.kernels import kernel
 from decalage.models.runtime import Floats, Graph, Ints
 
 # More tokens' logits than this would not stay in the CPU's cache.
@@ -39,7 +40,7 @@ class PackedLogits:
 
     def top(self, count: int) -> tuple[Ints, Floats]:
         def work(logits: Floats, _: Ints) -> tuple[Ints, Floats]:
-            tokens = logits.argpartition(-count)[:, -count:]
+            tokens = _largest(logits, count)
             return tokens, _log_probabilities(logits, tokens)
 
         tokens, logs = self._each(work)
@@ -48,6 +49,21 @@ class PackedLogits:
     def log_probability(self, wanted: Ints) -> Floats:
         logs: Floats = self._each(lambda x, at: (_log_probabilities(x, at[:, None]),), wanted)[0]
         return logs[..., 0]
+
+
+@kernel
+def _largest(logits: Floats, count: int) -> Ints:
+    """Each row's `count` best tokens. NumPy's argpartition takes longer than the output layer."""
+    tokens = np.zeros((len(logits), count), np.int64)
+    for row in range(len(logits)):
+        kept = np.full(count, -1e30, np.float32)
+        least = kept[0]
+        for token, logit in enumerate(logits[row]):
+            if logit > least:
+                at = kept.argmin()
+                kept[at], tokens[row, at] = logit, token
+                least = kept.min()
+    return tokens
 
 
 def _log_probabilities(logits: Floats, tokens: Ints) -> Floats:

@@ -30,13 +30,6 @@ class Prompt(NamedTuple):
     surroundings: Surroundings | None = None
     """Given, even if empty, for the second decoder."""
 
-    @property
-    def size(self) -> int:
-        """What it takes up in a batch, in source tokens."""
-        return len(self.source) + (
-            len(self.surroundings.distances) // 4 if self.surroundings else 0
-        )
-
 
 class Logits(Protocol):
     """One step's logits, left where they were made. All results are [rows, new, ...]."""
@@ -69,6 +62,9 @@ class Network(Protocol):
     """A batch is full at that many rows, or when its padded sources hold this many tokens."""
     redrafted_rows: int
     """The most rows for which it pays to try a draft again after a disagreement."""
+
+    def size(self, prompt: Prompt) -> int:
+        """What it takes up in a batch, in source tokens."""
 
     def begin(self, prompts: Sequence[Prompt]) -> Batch:
         """Run the encoder."""

@@ -68,17 +68,18 @@ class TorchNetwork(PaddedNetwork):
         self.model = model
         self.logits_type = TorchLogits
         self.uses_graphs = self._like.is_cuda
-        self._encoder = Replayed(model.encoder)
+        self._encoders = {e: Replayed(e) for e in (model.encoder, model.second_encoder) if e}
         self._decoder = Replayed(self._decode)
 
     @torch.no_grad()
-    def encode(self, ids: Ints, lengths: Ints) -> list[Tensor]:
+    def encode(self, ids: Ints, lengths: Ints, *, is_second: bool) -> list[Tensor]:
         inputs, (rows, tokens) = (self.place(ids), self.place(lengths)), ids.shape
         size = _bucket(rows, _ROWS), _bucket(tokens, _TOKENS)
+        encoder = (self.model.second_encoder if is_second else None) or self.model.encoder
         if self.uses_graphs and all(size):
-            memory = self._encoder(inputs, [size, size[:1]])
+            memory = self._encoders[encoder](inputs, [size, size[:1]])
         else:
-            memory = self.model.encoder(*inputs)
+            memory = encoder(*inputs)
         plain = torch.contiguous_format
         return [part[:rows, :, :tokens].clone(memory_format=plain) for part in memory]
 
@@ -122,8 +123,9 @@ class BoundNetwork(PaddedNetwork):
         super().__init__(spec, torch.zeros(0, device=device), batch_tokens)
         self._graphs = {path.stem: BoundGraph(path, device) for path in folder.glob("*.onnx")}
 
-    def encode(self, ids: Ints, lengths: Ints) -> list[Tensor]:
-        return self._graphs["encoder"](self.place(ids), self.place(lengths))
+    def encode(self, ids: Ints, lengths: Ints, *, is_second: bool) -> list[Tensor]:
+        name = "second_encoder" if is_second and "second_encoder" in self._graphs else "encoder"
+        return self._graphs[name](self.place(ids), self.place(lengths))
 
     def decode(self, step: Step) -> tuple[Logits, Tensor]:
         states, added = self._graphs["second" if step.context else "first"](*step.flat())

@@ -21,8 +21,8 @@ POOL_SLOTS = 32_768
 
 
 class PackedNetwork:
-    batch_rows = 256
-    batch_tokens = 12_288
+    batch_rows = 384
+    batch_tokens = 16_384
     redrafted_rows = 8
 
     def __init__(self, spec: Spec, folder: Path, threads: int) -> None:
@@ -30,12 +30,18 @@ class PackedNetwork:
         self.output = Graph(folder / "output.onnx", threads)
         self.stretches = {
             name: [Graph(path, threads) for path in sorted(folder.glob(f"{name}-*.onnx"))]
-            for name in ("encoder", "first", "second")
+            for name in ("encoder", "first", "second_encoder", "second")
         }
         layers = len(self.stretches["first"]) // 2
         self.pool: Pool = np.zeros((layers, POOL_SLOTS), slot_type(spec.heads, spec.head_width))
         """One for all batches, because fresh pages are slow. Unused slots take no memory."""
         self.used = 0
+        # The kernels are compiled or loaded at their first use, which no speaker should wait for.
+        start = np.array([[spec.start_token]])
+        self.begin([Prompt([spec.end_token])]).step(start, np.zeros(1, np.int64)).top(1)
+
+    def size(self, prompt: Prompt) -> int:
+        return len(prompt.source)
 
     def begin(self, prompts: Sequence[Prompt]) -> "PackedBatch":
         self.used = 0
@@ -58,6 +64,13 @@ class PackedNetwork:
 class PackedBatch:
     def __init__(self, network: PackedNetwork, prompts: Sequence[Prompt]) -> None:
         self._network = network
+        around = [prompt.surroundings for prompt in prompts if prompt.surroundings]
+        self._encoder = (
+            network.stretches["second_encoder"] if around else []
+        ) or network.stretches["encoder"]
+        self._decoder = (network.stretches["second"] if around else []) or network.stretches[
+            "first"
+        ]
         ids = pad([[*prompt.source, *prompt.extra] for prompt in prompts], -1)
         self._memory = np.zeros_like(ids)
         self._memory[ids >= 0] = network.take(int((ids >= 0).sum()))
@@ -68,8 +81,6 @@ class PackedBatch:
         self._past = np.full((len(prompts), RUN_SLOTS), -1)
         self._shares_slots = False
 
-        around = [prompt.surroundings for prompt in prompts if prompt.surroundings]
-        self._decoder = "second" if around and network.stretches["second"] else "first"
         starts = {}
         for table in {id(each.table): each.table for each in around}.values():
             starts[id(table)] = network.used
@@ -88,7 +99,7 @@ class PackedBatch:
         sight = Sight(
             own, np.bincount(own)[own], table, _places(table), columns - MAX_TOKENS, biases
         )
-        start, *stretches = network.stretches["encoder"]
+        start, *stretches = self._encoder
         x, *projected = start(ids, columns)
         heads = biases.shape[1]
         pool = np.empty(len(ids), slot_type(heads, projected[0].shape[1] // 3 // heads))
@@ -126,12 +137,12 @@ class PackedBatch:
         source = Sight(
             owners, self._source_lengths[owners], self._memory, self._memory, rows, tables["none"]
         )
-        slots, stretches = past[rows, positions], iter(self._network.stretches[self._decoder])
+        slots, stretches = past[rows, positions], iter(self._decoder)
         x, projected = next(stretches)(ids, positions)
         for layer, pool in enumerate(self._network.pool):
             store(projected, pool, slots)
             mixed, logs = attend(projected, pool, own)
-            if self._decoder == "second" and f"gate {layer}" in tables:
+            if len(self._context_lengths) and f"gate {layer}" in tables:
                 counts, nearness = self._context_lengths[owners], tables[f"nearness {layer}"]
                 around = Sight(owners, counts, self._context, self._distances, rows * 0, nearness)
                 context, context_logs = attend(projected, pool, around)

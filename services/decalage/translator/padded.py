@@ -40,12 +40,16 @@ class PaddedNetwork(ABC):
         self._like = like
 
     @abstractmethod
-    def encode(self, ids: Ints, lengths: Ints) -> list[Tensor]:
+    def encode(self, ids: Ints, lengths: Ints, *, is_second: bool) -> list[Tensor]:
         """See `model.layers.Encoder`."""
 
     @abstractmethod
     def decode(self, step: Step) -> tuple[Logits, Tensor]:
         """Also returns the new tokens' keys and values."""
+
+    def size(self, prompt: Prompt) -> int:
+        around = prompt.surroundings
+        return len(prompt.source) + (len(around.distances) // 4 if around else 0)
 
     def begin(self, prompts: Sequence[Prompt]) -> "PaddedBatch":
         return PaddedBatch(self, prompts)
@@ -67,13 +71,15 @@ class PaddedBatch:
     def __init__(self, network: PaddedNetwork, prompts: Sequence[Prompt]) -> None:
         self._network = network
         read = [[*prompt.source, *prompt.extra] for prompt in prompts]
-        self._memory = network.encode(pad(read), np.array([len(row) for row in read]))
+        around = [prompt.surroundings for prompt in prompts if prompt.surroundings]
+        lengths = np.array([len(row) for row in read])
+        self._memory = network.encode(pad(read), lengths, is_second=bool(around))
         self._source_lengths = network.place(np.array([len(prompt.source) for prompt in prompts]))
         self._owners = np.arange(len(prompts))
         rows, heads, _, width = self._memory[0].shape
         self._past = network.zeros((len(self._memory), rows, heads, 0, width))
         self._context: list[Tensor] = []
-        if around := [prompt.surroundings for prompt in prompts if prompt.surroundings]:
+        if around:
             distances = pad([each.distances for each in around], UNSEEN)
             shape = len(around[0].table), rows, heads, distances.shape[1], width
             context = network.zeros(shape)

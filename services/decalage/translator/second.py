@@ -1,11 +1,10 @@
-"""The second pass (Xiong et al. 2019): a sentence again, in the light of those around it."""
+"""What a trained second pass (Xiong et al. 2019) reads of the sentences around its own."""
 
 from collections import OrderedDict
 from collections.abc import Sequence
 
 import numpy as np
 
-from decalage.translator import beam
 from decalage.translator.context import windows
 from decalage.translator.jobs import Part, Passage
 from decalage.translator.network import Array, Network, Prompt, Surroundings, batches, pad
@@ -16,7 +15,7 @@ CACHED_TOKENS = 16_000
 
 
 class Reader:
-    """Makes the prompts of a trained second pass."""
+    """Makes the second pass's prompts."""
 
     def __init__(self, network: Network, spec: Spec) -> None:
         self._network, self._spec = network, spec
@@ -37,6 +36,8 @@ class Reader:
 
     def _prompts(self, passage: Passage) -> list[Prompt]:
         spec, parts = self._spec, passage.parts
+        if not spec.context:
+            return [Prompt(parts[i].source) for i in passage.places]
         if spec.context == "source":
             return [
                 Prompt(parts[i].source, parts[i - 1].source if i else ()) for i in passage.places
@@ -63,47 +64,3 @@ class Reader:
                 length = len(new[i].output) + 1
                 self._states[new[i]] = batch.states(row, length)
                 self._tokens += length
-
-
-def rescored(
-    network: Network,
-    spec: Spec,
-    pairs: Sequence[tuple[Part | None, Part]],
-    prefix_tokens: Sequence[int],
-    width: int,
-) -> list[list[int] | None]:
-    """The second pass of a model that was not trained for one.
-
-    Each pair is a previous sentence, if any, and a sentence. A beam search finds candidates for
-    the sentence alone, and the model then scores them as the continuation of the previous one.
-    Such a model cannot be trusted to write in context, but it can choose.
-    """
-    found = beam.search(network, spec, [Prompt(part.source) for _, part in pairs], width)
-    chosen = [(i, before) for i, (before, _) in enumerate(pairs) if before and len(found[i]) > 1]
-    scores = in_context(
-        network,
-        spec,
-        [(before, pairs[i][1]) for i, before in chosen],
-        [prefix_tokens[i] for i, _ in chosen],
-        [[candidate.output for candidate in found[i]] for i, _ in chosen],
-        [[candidate.score for candidate in found[i]] for i, _ in chosen],
-    )
-    best = {i: int(np.argmax(each)) for (i, _), each in zip(chosen, scores, strict=True)}
-    return [each[best.get(i, 0)].output if each else None for i, each in enumerate(found)]
-
-
-def in_context(
-    network: Network,
-    spec: Spec,
-    pairs: Sequence[tuple[Part, Part]],
-    prefix_tokens: Sequence[int],
-    outputs: Sequence[Sequence[Sequence[int]]],
-    alone: Sequence[Sequence[float]],
-) -> list[list[float]]:
-    """Add to each candidate's score its score after the previous sentence."""
-    prompts = [
-        Prompt(before.source[:-1] + part.source[prefix:])
-        for (before, part), prefix in zip(pairs, prefix_tokens, strict=True)
-    ]
-    after = beam.score(network, spec, prompts, outputs, [before.output for before, _ in pairs])
-    return [np.add(*both).tolist() for both in zip(alone, after, strict=True)]

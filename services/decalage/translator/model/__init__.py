@@ -30,6 +30,7 @@ class Model(nn.Module):
         self.first: layers.Decoder
         self.encoder, self.first = family.build(stored, config)
         self.second: layers.Decoder | None = None
+        self.second_encoder: layers.Encoder | None = None
 
     def add_second_pass(self, manifest: Manifest) -> None:
         """The second decoder starts out with the first one's own tensors, not with copies."""
@@ -51,7 +52,13 @@ def load(model: str) -> Model:
     loaded.add_second_pass(manifest)
     if loaded.second:
         loaded.second.blocks = copy.deepcopy(loaded.second.blocks)
-        delta.merge(loaded, later)
+        delta.merge(loaded, delta.scaled(later, manifest.second_share))
+    if loaded.second and manifest.second_share < 1:
+        # Sentences' beginnings need all of the training, so the first pass keeps its own encoder.
+        loaded.second_encoder = copy.deepcopy(loaded.encoder)
+        for own, name in ((loaded.second_encoder, "encoder."), (loaded.second, "first.")):
+            shared = {n.removeprefix(name): x for n, x in stored.items() if n.startswith(name)}
+            delta.merge(own, delta.scaled(shared, manifest.second_share - 1))
     spec = loaded.spec
     spec.prefixes = {s: {t: spec.prefixes[s][t] for t in to} for s, to in manifest.pairs.items()}
     spec.reads_open_sentences = True
