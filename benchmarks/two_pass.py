@@ -78,7 +78,7 @@ def translate(name, arguments, sets):
 
 
 def meteor(talks, references, sentences):
-    """The mean over runs of so many sentences. Words match by their stems: WordNet has no German."""
+    """The mean over runs of so many sentences. Words match by stem; WordNet has no German."""
     split, scores = Tokenizer13a(), []
     for own, theirs in zip(talks, references, strict=True):
         for at in range(0, len(own), sentences):

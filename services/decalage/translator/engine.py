@@ -15,7 +15,7 @@ from decalage.translator.spec import Spec
 from decalage.translator.text import Care, Source, Vocabulary
 
 # A beam weighs whole translations, which differ by this many times as much as single tokens do.
-WHOLE_BIAS = 2.4
+WHOLE_BIAS = 2.0
 
 
 class Engine:

@@ -29,7 +29,7 @@ class Level(NamedTuple):
 LEVELS = (
     Level(0.0, 0.0, 0.0),
     Level(0.3, 1.5, 0.5),
-    Level(0.7, 3.0, 0.75),
+    Level(0.82, 3.0, 0.75),
     Level(1.5, 3.0, 0.75),
     Level(3.5, 3.0, 0.75),
 )
