@@ -230,7 +230,7 @@ def main():
     parser.add_argument("--only", action="append", choices=parts)
     parser.add_argument("--model", default=str(SHIPPED))
     parser.add_argument("--skip", type=float, default=0, help="seconds of the stream, for updates")
-    parser.add_argument("--ours", type=int, nargs="+", default=[1, 12, 15, 18, 21, 24])
+    parser.add_argument("--ours", type=int, nargs="+", default=[1, 18, 24, 27, 30, 33])
     parser.add_argument("--peer", type=int, nargs="+", default=[1, 4, 8, 12, 15, 18])
     arguments = parser.parse_args()
     cpu = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())

@@ -1,9 +1,12 @@
+from itertools import count
+
 import pytest
 
 from decalage.protocol.events import Done, Sentence
 from decalage.protocol.messages import DEFAULT_STEADINESS, FINALS_ONLY
 from decalage.protocol.stages import Segment, Segments, Turn
 from decalage.protocol.timings import Span, WordTimes
+from decalage.translator import beam
 from decalage.translator.core import BATCH_WORDS, DEADLINE_S, Translator
 
 
@@ -124,3 +127,17 @@ def test_a_retracted_tail_is_cleared_and_counted(watched):
     turn = watched.run(Turn(None, [update("Good morning.")]))
     turn = watched.run(Turn(turn.state, [update()]))
     assert (turn.events[0].sentences, turn.histogram["erased_words"]) == ([], 2)
+
+
+@pytest.mark.parametrize(
+    ("sessions", "drafts_s", "is_hurried"), [(8, 0.2, True), (7, 0.2, False), (8, 0.05, False)]
+)
+def test_only_a_crowded_worker_does_without_the_beam(
+    engine, monkeypatch, sessions, drafts_s, is_hurried
+):
+    searches, search = [], beam.search
+    monkeypatch.setattr(beam, "search", lambda *given: searches.append(1) or search(*given))
+    turns = [Turn(None, [update("Good night.", finals=1)]) for _ in range(sessions)]
+    Translator(engine).process(turns, count(1.0, drafts_s).__next__)
+    assert [shown(turn) for turn in turns] == [[("Gute Nacht.", 2)]] * sessions
+    assert searches == ([] if is_hurried else [1])

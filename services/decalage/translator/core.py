@@ -23,6 +23,9 @@ BATCH_WORDS = 128
 DEADLINE_S = 5.0
 # Once this many words follow a sentence, its end seldom moves, and both passes finish it.
 FINISHED_AFTER_WORDS = 4
+# A worker is crowded when this many sessions share a batch, and their drafts take this long.
+CROWDED_SESSIONS = 8
+CROWDED_S = 0.1
 
 
 @dataclass
@@ -74,12 +77,13 @@ class Translator:
         ):
             line.draft = Draft(**dict(first), terms=dict(job.terms), is_finished=line.finishes)
         if self._passes == 2:
-            self._revise(plans, clock())
+            self._revise(plans, started, clock())
         work = (started, clock())
         for plan in plans:
             _publish(plan, work)
 
-    def _revise(self, plans: Sequence[_Plan], now: float) -> None:
+    def _revise(self, plans: Sequence[_Plan], started: float, now: float) -> None:
+        is_crowded = len(plans) >= CROWDED_SESSIONS and now - started >= CROWDED_S
         passages, revised = [], []
         for plan in plans:
             for target, lines in plan.lines.items():
@@ -94,7 +98,7 @@ class Translator:
                     if is_due:
                         shown = [line.job.shown for line in own if line.job]
                         bias = plan.level.final_bias
-                        passages.append(Passage(drafts, earlier, None, shown, bias))
+                        passages.append(Passage(drafts, earlier, None, shown, bias, is_crowded))
                         revised.append(drafts)
                     earlier = _extended(earlier, drafts)
         for drafts, seconds in zip(revised, self._engine.revise(passages), strict=True):

@@ -93,7 +93,8 @@ class Engine:
                         prefix = self.vocabulary.prefixes[source.languages]
                         choices[len(rows)] = Choice(parts[place - 1], part.source, len(prefix), [])
                     rows.append(self._row(prompt, part.output, shown, passage.bias))
-        if self.search.width > 1:
+        is_hurried = self.spec.context and any(passage.is_hurried for passage in passages)
+        if self.search.width > 1 and not is_hurried:
             return self._searched(rows, choices)
         decode(self.network, self.spec, rows)
         return [row.output if row.ended else None for row in rows]

@@ -55,6 +55,8 @@ class Passage:
     shown: Sequence[str] = ()
     """Of each sentence, if anything is."""
     bias: float = 0.0
+    is_hurried: bool = False
+    """If so, a trained second pass does without its beam, which would delay everyone's drafts."""
 
     @property
     def parts(self) -> list[Part]:
