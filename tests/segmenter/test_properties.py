@@ -13,14 +13,14 @@ from decalage.protocol.stages import Open, Turn, Update
 from decalage.segmenter.core import Segmenter
 from decalage.segmenter.intake import MAX_FLEXIBLE_S, MAX_FLEXIBLE_WORDS
 from decalage.segmenter.labels import Case
-from decalage.segmenter.punctuator import Score
+from decalage.segmenter.punctuator import Punctuator, Score
 from decalage.segmenter.rule import Rule
 from decalage.segmenter.sentences import MAX_WRITTEN_SENTENCE_WORDS
 from decalage.segmenter.state import Talk
 from harness import WORDS, plain
 
 
-class Fickle:
+class Fickle(Punctuator):
     """Changes its mind whenever a nearby word changes, as no trained model would."""
 
     history_words = 3

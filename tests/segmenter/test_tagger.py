@@ -10,6 +10,7 @@ from decalage.segmenter.catalogue import ASSETS
 from decalage.segmenter.convert import load
 from decalage.segmenter.folder import Manifest
 from decalage.segmenter.network import Tagger
+from decalage.segmenter.streaming import StreamingPunctuator
 from decalage.segmenter.tagger import TrainedTagger
 from decalage.segmenter.tokens import WordTokenizer
 from harness import WORDS
@@ -46,3 +47,13 @@ def test_the_int8_export_agrees_with_torch(encoded):
     found = np.exp([score.marks for score in TrainedTagger(FOLDER, 1).tag(WORDS)])
     assert (found.argmax(-1) == expected.argmax(-1)).mean() >= 0.95
     assert (expected * np.log(expected / found)).sum(-1).mean() < 0.01  # KL divergence
+
+
+def test_talks_that_are_scored_together_get_the_scores_that_they_would_alone():
+    punctuator = StreamingPunctuator(TrainedTagger(FOLDER, 1))
+    requests = [(WORDS[at : at + size], at) for at, size in enumerate([1, 9, 70, 3, 25, 40, 8, 30])]
+    for (words, first), together in zip(requests, punctuator.score_all(requests), strict=True):
+        alone = punctuator.score(words, first)
+        assert len(together) == len(words[first:])
+        odds = [np.exp([score.marks for score in each]) for each in (together, alone)]
+        np.testing.assert_allclose(*odds, atol=0.05)

@@ -14,7 +14,7 @@ from platformdirs import user_cache_path
 from decalage.errors import UserError
 
 # Raise this when a converter's output changes, so that older conversions are not used.
-REVISION = 3
+REVISION = 4
 _FAULT = "fault.txt"
 
 

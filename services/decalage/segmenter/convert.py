@@ -34,9 +34,17 @@ def convert(folder: str, out: Path, int8: bool) -> None:
     shutil.copyfile(tokenizer, out / "tokenizer.json")
     ids = torch.tensor([WordTokenizer(tokenizer).encode(_SAMPLE.lower().split())[0]])
     after_norms = [m for name, m in model.named_modules() if name.endswith(("qkv", "up", "head"))]
-    if int8:
-        quantise(model, (ids,), after_norms)
-    export(model, (ids,), [{1: "tokens"}], out / "tagger.onnx")
+    if not int8:
+        export(model, (ids,), [{1: "tokens"}], out / "tagger.onnx")
+        return
+    quantise(model, (ids,), after_norms)
+    packing = [
+        torch.arange(10).view(2, 5),
+        torch.zeros(2, 1, 1, 5),
+        *(torch.arange(9)[None] % n for n in (9, 5)),
+    ]
+    axes = [{0: "spans", 1: "longest"}, {0: "spans", 3: "longest"}, *[{1: "tokens"}] * 2]
+    export(model, (ids[:, :9], packing), [{1: "tokens"}, axes], out / "tagger.onnx")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """The segmenter: hypotheses in, punctuated sentences out."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
@@ -34,10 +35,18 @@ class Segmenter:
         self._request = request
 
     def process(self, turns: Sequence[Turn[Talk, Update]], clock: Clock) -> None:
-        for turn in turns:
-            self._process(turn, clock)
+        runs = [self._process(turn, clock) for turn in turns]
+        talks = defaultdict[Punctuator, list[Talk]](list)
+        for cutter in map(next, runs):
+            if cutter.punctuator:
+                talks[cutter.punctuator].append(cutter.talk)
+        for punctuator, own in talks.items():
+            rescore(own, punctuator)
+        for run in runs:
+            next(run, None)
 
-    def _process(self, turn: Turn[Talk, Update], clock: Clock) -> None:
+    def _process(self, turn: Turn[Talk, Update], clock: Clock) -> Iterator[Cutter]:
+        """Pauses once, for the words of all the sessions to be scored together."""
         started = clock()
         talk = turn.state = turn.state or _begin(turn.messages[0])
         # Applying is cheap, and the model runs once for all of them: that is the merge.
@@ -50,15 +59,16 @@ class Segmenter:
 
         position, source = talk.position, talk.source
         with _first_words(talk) as has_more:
-            is_loading = self._cut(turn, talk, Span(0.0, min(ready, started), started, 0.0), clock)
+            cutter, is_loading = self._cutter(talk, turn)
+            yield cutter
+            self._cut(turn, cutter, Span(0.0, min(ready, started), started, 0.0), clock)
         turn.wake_at = started + LOADING_POLL_S if is_loading else intake.deadline(talk)
         if turn.state and ((has_more and talk.position > position) or talk.source != source):
             turn.wake_at = started
 
-    def _cut(self, turn: Turn[Talk, Update], talk: Talk, work: Span, clock: Clock) -> bool:
-        """Publish what has changed. Return whether a punctuator is still awaited."""
-        cutter, is_loading = self._cutter(talk, turn)
-        sentences = list(cutter.sentences())
+    def _cut(self, turn: Turn[Talk, Update], cutter: Cutter, work: Span, clock: Clock) -> None:
+        """Publish what has changed."""
+        talk, sentences = cutter.talk, list(cutter.sentences())
         talk.seems_finished = cutter.seems_finished()
         tail = [sentence.model_dump_json() for sentence in sentences if not sentence.final]
         is_last = talk.ending and not tail
@@ -80,7 +90,6 @@ class Segmenter:
                 talk.tail = []
         if is_last:
             turn.state = None
-        return is_loading
 
     def _cutter(self, talk: Talk, turn: Turn[Talk, Update]) -> tuple[Cutter, bool]:
         """Decide how to read the words, and say whether a punctuator is still awaited."""
@@ -93,7 +102,6 @@ class Segmenter:
             load = self._request(talk.source)
             is_loading = not load.done()
             if not is_loading and load.exception() is None:
-                rescore(talk, load.result())
                 return Cutter(talk, load.result(), is_shouted=style == Style.SHOUTED), False
             if not is_loading and not talk.warned:
                 talk.warned = True

@@ -1,6 +1,8 @@
 """The tagger in torch: a RoBERTa encoder (Liu et al. 2019) with a head for marks and case."""
 
 import json
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import torch
 from safetensors.torch import load_file
@@ -15,6 +17,18 @@ from decalage.segmenter.labels import Case, Mark
 FIRST_POSITION = 2
 
 
+class Packing(NamedTuple):
+    """Where the tokens of several spans, laid end to end, stand in a padded batch."""
+
+    table: Tensor
+    """[spans, tokens]: each one's place in the line."""
+    mask: Tensor
+    """[spans, 1, 1, tokens]: zero, or very low for padding."""
+    cells: Tensor
+    positions: Tensor
+    """[1, places]: each one's cell in the flattened table, and its column."""
+
+
 class Layer(nn.Module):
     def __init__(self, width: int, heads: int, inner: int, epsilon: float) -> None:
         super().__init__()
@@ -26,14 +40,18 @@ class Layer(nn.Module):
         self.down = nn.Linear(inner, width)
         self.down_norm = nn.LayerNorm(width, epsilon)
 
-    def forward(self, x: Tensor) -> Tensor:
+    def forward(self, x: Tensor, packing: Packing | None) -> Tensor:
+        qkv = self.qkv(x)
+        qkv = functional.embedding(packing.table, qkv[0]) if packing else qkv
         # 3 x [batch, heads, tokens, head width]
         q, k, v = (
-            part.unflatten(-1, (self.heads, -1)).transpose(1, 2)
-            for part in self.qkv(x).chunk(3, dim=-1)
+            part.unflatten(-1, (self.heads, -1)).transpose(1, 2) for part in qkv.chunk(3, dim=-1)
         )
-        weights = (q @ k.transpose(2, 3) * q.shape[-1] ** -0.5).softmax(-1)
-        x = self.mix_norm(x + self.mix((weights @ v).transpose(1, 2).flatten(2)))
+        scores = q @ k.transpose(2, 3) * q.shape[-1] ** -0.5
+        scores = scores + packing.mask if packing else scores
+        mixed = (scores.softmax(-1) @ v).transpose(1, 2).flatten(2)
+        mixed = functional.embedding(packing.cells, mixed.flatten(0, 1)) if packing else mixed
+        x = self.mix_norm(x + self.mix(mixed))
         out: Tensor = self.down_norm(x + self.down(functional.gelu(self.up(x))))
         return out
 
@@ -41,7 +59,7 @@ class Layer(nn.Module):
 class Tagger(nn.Module):
     """Token ids [batch, tokens] in; mark logits, then case logits, for every token out.
 
-    There is no padding: rows of a batch have the same length.
+    Rows of a batch have the same length, or else there is one row and a `Packing`.
     """
 
     def __init__(self, base: str) -> None:
@@ -63,15 +81,16 @@ class Tagger(nn.Module):
         self.load_state_dict(_rename(stored, len(self.layers)), assign=True)
         self.head = nn.Linear(width, len(Mark) + len(Case))
 
-    def encode(self, ids: Tensor) -> Tensor:
-        positions = torch.arange(ids.shape[1], device=ids.device) + FIRST_POSITION
-        x: Tensor = self.norm(self.words(ids) + self.positions(positions))
+    def encode(self, ids: Tensor, packing: Packing | None = None) -> Tensor:
+        positions = torch.arange(ids.shape[1], device=ids.device)
+        positions = packing.positions if packing else positions
+        x: Tensor = self.norm(self.words(ids) + self.positions(positions + FIRST_POSITION))
         for layer in self.layers:
-            x = layer(x)
+            x = layer(x, packing)
         return x
 
-    def forward(self, ids: Tensor) -> Tensor:
-        logits: Tensor = self.head(self.encode(ids).float())
+    def forward(self, ids: Tensor, packing: Sequence[Tensor] = ()) -> Tensor:
+        logits: Tensor = self.head(self.encode(ids, Packing(*packing) if packing else None).float())
         return logits
 
 

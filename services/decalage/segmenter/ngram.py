@@ -10,7 +10,7 @@ from decalage.errors import UserError
 from decalage.models.hub import fetch
 from decalage.segmenter.folder import NGRAM, Manifest
 from decalage.segmenter.labels import Case, Mark
-from decalage.segmenter.punctuator import Score
+from decalage.segmenter.punctuator import Punctuator, Score
 from decalage.segmenter.rule import Rule
 
 SIDE_WORDS = 2
@@ -29,7 +29,7 @@ RULE = Rule(
 )
 
 
-class NgramPunctuator:
+class NgramPunctuator(Punctuator):
     history_words = SIDE_WORDS - 1
 
     def __init__(self, folder: Path, rule: Rule = RULE) -> None:

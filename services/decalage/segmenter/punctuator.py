@@ -1,5 +1,6 @@
 """The interface behind which the punctuation methods stand."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
@@ -20,5 +21,10 @@ class Punctuator(Protocol):
     spellings: dict[str, str]
     """Bare words that are always written one way, such as iPhone."""
 
+    @abstractmethod
     def score(self, words: Sequence[str], first: int) -> list[Score]:
         """Score the bare `words` from `first` on; those before it are the history stack."""
+
+    def score_all(self, requests: Sequence[tuple[Sequence[str], int]]) -> list[list[Score]]:
+        """The same for several talks, where that can be done faster together."""
+        return [self.score(words, first) for words, first in requests]

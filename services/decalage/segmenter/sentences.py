@@ -1,6 +1,6 @@
 """Punctuates the open words and cuts them into sentences (Cho et al. 2015)."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from rapidfuzz.distance import Prefix
@@ -25,19 +25,22 @@ def length_of(word: str) -> float:
     return 0.5 if has_han(word) else 1.0
 
 
-def rescore(talk: Talk, punctuator: Punctuator) -> None:
+def rescore(talks: Sequence[Talk], punctuator: Punctuator) -> None:
     """Score the words that changed and those that could see them; an unchanged resend is free."""
-    words = [bare(word.text) for word in talk.words]
-    if words == talk.scored:
-        return
-    unchanged = Prefix.similarity(words, talk.scored)
-    before = [bare(text) for text in talk.history]
-    first = max(0, len(before) + unchanged - punctuator.rule.max_wait_words)
-    left = max(0, first - punctuator.history_words)
-    scores = punctuator.score((before + words)[left:], first - left)
-    kept = max(first - len(before), len(talk.committed))
-    talk.scores[kept:] = scores[len(before) + kept - first :]
-    talk.scored = words
+    changed, requests = [], []
+    for talk in talks:
+        words = [bare(word.text) for word in talk.words]
+        if words == talk.scored:
+            continue
+        unchanged = Prefix.similarity(words, talk.scored)
+        before = [bare(text) for text in talk.history]
+        first = max(0, len(before) + unchanged - punctuator.rule.max_wait_words)
+        left = max(0, first - punctuator.history_words)
+        requests.append(((before + words)[left:], first - left))
+        changed.append((talk, words, first - len(before)))
+    for (talk, words, first), scores in zip(changed, punctuator.score_all(requests), strict=True):
+        kept = max(first, len(talk.committed))
+        talk.scores[kept:], talk.scored = scores[kept - first :], words
 
 
 @dataclass

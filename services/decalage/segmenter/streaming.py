@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from decalage.segmenter.punctuator import Score
+from decalage.segmenter.punctuator import Punctuator, Score
 from decalage.segmenter.rule import Rule
 from decalage.segmenter.tagger import TrainedTagger
 
@@ -22,7 +22,7 @@ HAN_RULE = replace(RULE, max_wait_words=6, sure=0.5, comma_bias=-0.25, end_bias=
 SPAN_WORDS = 32
 
 
-class StreamingPunctuator:
+class StreamingPunctuator(Punctuator):
     history_words = 20
 
     def __init__(self, tagger: TrainedTagger, rule: Rule = RULE) -> None:
@@ -31,10 +31,22 @@ class StreamingPunctuator:
         self.spellings = tagger.spellings
 
     def score(self, words: Sequence[str], first: int) -> list[Score]:
-        scores: list[Score] = []
-        while (start := first + len(scores)) < len(words):
-            left = max(0, start - self.history_words)
-            right = start + SPAN_WORDS + self.rule.max_wait_words
-            tagged = self._tagger.tag(words[left:right])[start - left :]
-            scores += tagged if right >= len(words) else tagged[:SPAN_WORDS]
+        return self.score_all([(words, first)])[0]
+
+    def score_all(self, requests: Sequence[tuple[Sequence[str], int]]) -> list[list[Score]]:
+        spans, kept = [], []
+        for at, (words, first) in enumerate(requests):
+            for start in range(first, len(words), SPAN_WORDS):
+                left = max(0, start - self.history_words)
+                right = start + SPAN_WORDS + self.rule.max_wait_words
+                is_last = right >= len(words)
+                spans.append(words[left:right])
+                kept.append(
+                    (at, slice(start - left, None if is_last else start - left + SPAN_WORDS))
+                )
+                if is_last:
+                    break
+        scores: list[list[Score]] = [[] for _ in requests]
+        for (at, own), tagged in zip(kept, self._tagger.tag_all(spans), strict=True):
+            scores[at] += tagged[own]
         return scores

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from decalage.segmenter.labels import Mark
-from decalage.segmenter.punctuator import Score
+from decalage.segmenter.punctuator import Punctuator, Score
 from decalage.segmenter.rule import Rule
 from decalage.segmenter.tagger import TrainedTagger
 
@@ -16,7 +16,7 @@ THRESHOLD = 0.35
 RULE = Rule(WINDOW_WORDS - 1, WINDOW_WORDS - 1, comma_bias=0.25, end_bias=0.5, long_bias=0.0)
 
 
-class WindowPunctuator:
+class WindowPunctuator(Punctuator):
     history_words = WINDOW_WORDS - 1
 
     def __init__(
