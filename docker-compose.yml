@@ -29,6 +29,7 @@ x-worker: &worker
     DECALAGE_MODEL:
     DECALAGE_PAIR:
     DECALAGE_PASSES:
+    DECALAGE_BEAM:
     HF_HUB_OFFLINE:
 
 # A first start downloads and converts the models.
