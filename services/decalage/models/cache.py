@@ -14,7 +14,7 @@ from platformdirs import user_cache_path
 from decalage.errors import UserError
 
 # Raise this when a converter's output changes, so that older conversions are not used.
-REVISION = 4
+REVISION = 5
 _FAULT = "fault.txt"
 
 

@@ -31,7 +31,10 @@ class Int8Linear(nn.Module):
             grow = (spread.clamp(min=1e-3) / weight.abs().amax(1).clamp(min=1e-3)).sqrt()
             self.shrink = nn.Buffer(1 / grow)
             weight = weight * grow[:, None]
-        scale = weight.abs().amax(0).clamp(min=1e-12) / 127
+        # Without VNNI, x86 adds neighbouring products in 16 bits. So that none can overflow, two
+        # neighbours' levels add up to 128 at most. ONNX Runtime's own remedy halves its speed.
+        pairs = weight.unflatten(0, (-1, 2)).sum(1)
+        scale = torch.cat([weight, pairs]).abs().amax(0).clamp(min=1e-12) / 127
         self.weight = nn.Buffer((weight / scale).round().to(torch.int8).contiguous())
         self.scale = nn.Buffer(scale / (255 if rectifies else 127))
         self.step = nn.Buffer(torch.tensor(1 / (255 if rectifies else 127)))

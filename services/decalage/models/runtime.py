@@ -1,6 +1,5 @@
 """Opens a converted graph on ONNX Runtime."""
 
-import sys
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -11,11 +10,6 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float32]
 Ints = NDArray[np.int64]
-
-
-@cache
-def _has_vnni() -> bool:
-    return sys.platform == "linux" and b"_vnni" in Path("/proc/cpuinfo").read_bytes()
 
 
 @cache
@@ -35,9 +29,6 @@ class Graph:
         options.add_session_config_entry("session.use_env_allocators", "1")
         # Idle threads would spin on the cores that the other services need.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        # Without VNNI instructions, x86 overflows on signed 8-bit weights unless told this.
-        # With them, being told so halves its speed.
-        options.add_session_config_entry("session.x64quantprecision", "0" if _has_vnni() else "1")
         # Every call has other shapes, so a plan for each would only pile up.
         options.enable_mem_pattern = False
         self._session = onnxruntime.InferenceSession(
