@@ -130,7 +130,7 @@ def test_a_retracted_tail_is_cleared_and_counted(watched):
 
 
 @pytest.mark.parametrize(
-    ("sessions", "drafts_s", "is_hurried"), [(8, 0.2, True), (7, 0.2, False), (8, 0.05, False)]
+    ("sessions", "drafts_s", "is_hurried"), [(4, 0.2, True), (3, 0.2, False), (4, 0.05, False)]
 )
 def test_only_a_crowded_worker_does_without_the_beam(
     engine, monkeypatch, sessions, drafts_s, is_hurried

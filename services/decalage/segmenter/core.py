@@ -12,7 +12,8 @@ from decalage.protocol.stages import Clock, Open, Segment, Segments, Stage, Turn
 from decalage.protocol.timings import Span, WordTimes
 from decalage.segmenter import intake
 from decalage.segmenter.punctuator import Punctuator
-from decalage.segmenter.sentences import Cutter, rescore
+from decalage.segmenter.scoring import rescore
+from decalage.segmenter.sentences import Cutter
 from decalage.segmenter.state import Talk, from_position, setting_at
 from decalage.segmenter.style import Style, style_of
 
@@ -41,7 +42,7 @@ class Segmenter:
             if cutter.punctuator:
                 talks[cutter.punctuator].append(cutter.talk)
         for punctuator, own in talks.items():
-            rescore(own, punctuator)
+            rescore(own, punctuator, clock)
         for run in runs:
             next(run, None)
 
@@ -63,7 +64,8 @@ class Segmenter:
             yield cutter
             self._cut(turn, cutter, Span(0.0, min(ready, started), started, 0.0), clock)
         turn.wake_at = started + LOADING_POLL_S if is_loading else intake.deadline(talk)
-        if turn.state and ((has_more and talk.position > position) or talk.source != source):
+        goes_on = (has_more and talk.position > position) or talk.source != source
+        if turn.state and (goes_on or talk.owed):
             turn.wake_at = started
 
     def _cut(self, turn: Turn[Talk, Update], cutter: Cutter, work: Span, clock: Clock) -> None:
@@ -108,7 +110,7 @@ class Segmenter:
                 logger.error("no punctuator for %s: %s", talk.source, load.exception())
                 fault = f"no punctuator for {talk.source} could be loaded; see the server's log"
                 turn.events.append(Error(code=Code.MODEL_UNAVAILABLE, message=fault))
-        talk.committed, talk.scores, talk.scored = [], [], []
+        talk.forget_scores()
         return Cutter(talk, None, may_commit=not is_loading and style != Style.UNPROVEN), is_loading
 
 

@@ -61,7 +61,8 @@ def change_source(talk: Talk) -> bool:
     for start in due:
         talk.source = talk.sources.pop(start)
         talk.has_changed_source = talk.index > 0
-        talk.history, talk.committed, talk.scores, talk.scored = [], [], [], []
+        talk.history = []
+        talk.forget_scores()
     return bool(due)
 
 

@@ -1,9 +1,7 @@
 """Punctuates the open words and cuts them into sentences (Cho et al. 2015)."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-
-from rapidfuzz.distance import Prefix
 
 from decalage.protocol.events import Sentence
 from decalage.protocol.words import has_han
@@ -25,24 +23,6 @@ def length_of(word: str) -> float:
     return 0.5 if has_han(word) else 1.0
 
 
-def rescore(talks: Sequence[Talk], punctuator: Punctuator) -> None:
-    """Score the words that changed and those that could see them; an unchanged resend is free."""
-    changed, requests = [], []
-    for talk in talks:
-        words = [bare(word.text) for word in talk.words]
-        if words == talk.scored:
-            continue
-        unchanged = Prefix.similarity(words, talk.scored)
-        before = [bare(text) for text in talk.history]
-        first = max(0, len(before) + unchanged - punctuator.rule.max_wait_words)
-        left = max(0, first - punctuator.history_words)
-        requests.append(((before + words)[left:], first - left))
-        changed.append((talk, words, first - len(before)))
-    for (talk, words, first), scores in zip(changed, punctuator.score_all(requests), strict=True):
-        kept = max(first, len(talk.committed))
-        talk.scores[kept:], talk.scored = scores[kept - first :], words
-
-
 @dataclass
 class Cutter:
     """One reading of a talk's open words. Without a punctuator they stay as they were written."""
@@ -57,7 +37,7 @@ class Cutter:
         talk = self.talk
         index, start, length = talk.index, 0, 0.0
         marks: list[Mark] = []
-        settled = self.may_commit
+        settled = self.may_commit and not talk.owed
         # Words before a break have no reason to wait for later ones.
         last_break = max(filter(self._breaks_after, range(talk.finalised)), default=-1)
         for at, word in enumerate(talk.words):

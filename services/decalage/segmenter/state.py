@@ -1,6 +1,6 @@
 """What the segmenter remembers of a session. Its size does not grow with the talk."""
 
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from pydantic import BaseModel
 
@@ -32,6 +32,14 @@ class Word(BaseModel):
         return following.start - self.end if measured else 0.0
 
 
+class Owed(NamedTuple):
+    """Scores that the punctuator has not had time for."""
+
+    since: float
+    unchanged: int
+    """How many words are as it last saw them."""
+
+
 class Talk(BaseModel):
     source: str
     targets: dict[int, list[str]] = {}
@@ -53,6 +61,8 @@ class Talk(BaseModel):
     scores: list[Score] = []
     scored: list[str] = []
     """The bare words to which `scores` belong."""
+    owed: Owed | None = None
+    """While there is any, the last scores are guesses, and nothing is committed."""
     times: list[WordTimes] = []
     """For every position that has ever arrived, from the first of `words` on."""
     position: int = 0
@@ -78,6 +88,9 @@ class Talk(BaseModel):
     seems_finished: bool = False
     ending: bool = False
     warned: bool = False
+
+    def forget_scores(self) -> None:
+        self.committed, self.scores, self.scored, self.owed = [], [], [], None
 
     def glossary_at(self, position: int) -> Finder:
         return finder_for(setting_at(self.glossaries, position))

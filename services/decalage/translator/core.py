@@ -24,7 +24,7 @@ DEADLINE_S = 5.0
 # Once this many words follow a sentence, its end seldom moves, and both passes finish it.
 FINISHED_AFTER_WORDS = 4
 # A worker is crowded when this many sessions share a batch, and their drafts take this long.
-CROWDED_SESSIONS = 8
+CROWDED_SESSIONS = 4
 CROWDED_S = 0.1
 
 
