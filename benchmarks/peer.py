@@ -6,6 +6,7 @@ Run as `python benchmarks/peer.py FOLDER`, it is a translator worker for DECALAG
 import os
 import sys
 import threading
+from itertools import zip_longest
 from pathlib import Path
 
 import ctranslate2
@@ -72,6 +73,11 @@ class Peer:
         return [self._names.id_to_token(number) for number in ids]
 
     def translate(self, jobs):
+        known = [j.known if j.known and j.known.source_text == j.text else None for j in jobs]
+        fresh = iter(self._translate([j for j, k in zip(jobs, known, strict=True) if not k]))
+        return [Translation(**dict(each)) if each else next(fresh) for each in known]
+
+    def _translate(self, jobs):
         read = self._vocabulary.read
         sources = [read(j.text, (j.source, j.target), j.terms, is_open=j.is_open) for j in jobs]
         rows = [self._tokens(part) for source in sources for part in source.parts]
@@ -105,8 +111,12 @@ class Peer:
         return translations
 
     def revise(self, passages):
-        firsts = [each for passage in passages for each in passage.translations]
-        again = iter(self.translate([Job(x.source_text, *x.source.languages) for x in firsts]))
+        jobs = [
+            Job(first.source_text, *first.source.languages, shown=shown)
+            for passage in passages
+            for first, shown in zip_longest(passage.translations, passage.shown, fillvalue="")
+        ]
+        again = iter(self.translate(jobs))
         return [
             [next(again).model_copy(update={"pass_": 2}) for _ in passage.translations]
             for passage in passages

@@ -85,12 +85,12 @@ def updates(arguments, folder):
     seconds = recording[-1].at - recording[0].at
     report("punctuation", updates=len(recording), percent=round(100 * run.cpu_s / seconds, 1))
     router = options.translators([arguments.model], None, 1, "cpu")
-    systems = {"decalage": (router, 2), "peer": (peer.Peer(folder), 1)}
-    systems["peer, prefix bias 0.3"] = (peer.Peer(folder, prefix_bias=0.3), 1)
+    systems = {"decalage": router, "peer": peer.Peer(folder)}
+    systems["peer, prefix bias 0.3"] = peer.Peer(folder, prefix_bias=0.3)
     ours_s = None
-    for name, (engine, passes) in systems.items():
+    for name, engine in systems.items():
         clocked, captioned = Clocked(engine), Captioned()
-        captioned.add(run.outputs, Translator(clocked, passes))
+        captioned.add(run.outputs, Translator(clocked))
         ours_s = ours_s or clocked.cpu_s
         report(
             name,

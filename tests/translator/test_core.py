@@ -7,6 +7,7 @@ from decalage.protocol.messages import DEFAULT_STEADINESS, FINALS_ONLY
 from decalage.protocol.stages import Segment, Segments, Turn
 from decalage.protocol.timings import Span, WordTimes
 from decalage.translator import beam
+from decalage.translator import engine as engines
 from decalage.translator.core import BATCH_WORDS, DEADLINE_S, Translator
 
 
@@ -141,3 +142,17 @@ def test_only_a_crowded_worker_does_without_the_beam(
     Translator(engine).process(turns, count(1.0, drafts_s).__next__)
     assert [shown(turn) for turn in turns] == [[("Gute Nacht.", 2)]] * sessions
     assert searches == ([] if is_hurried else [1])
+
+
+@pytest.mark.parametrize(
+    ("draft", "passes", "first_passes"),
+    [("Good night.", 2, 0), ("Good night.", 1, 1), ("Good night", 2, 1), ("Good day.", 2, 1)],
+)
+def test_a_sentence_that_closes_unchanged_goes_straight_to_the_second_pass(
+    engine, monkeypatch, draft, passes, first_passes
+):
+    watched, rows, decode = Watched(engine, passes), [], engines.decode
+    turn = watched.run(Turn(None, [update(draft)]))
+    monkeypatch.setattr(engines, "decode", lambda *given: rows.extend(given[2]) or decode(*given))
+    turn = watched.run(Turn(turn.state, [update("Good night.", finals=1)]))
+    assert (shown(turn), len(rows)) == ([("Gute Nacht.", passes)], first_passes)

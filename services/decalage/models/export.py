@@ -33,7 +33,7 @@ class Int8Linear(nn.Module):
             weight = weight * grow[:, None]
         # Without VNNI, x86 adds neighbouring products in 16 bits. So that none can overflow, two
         # neighbours' levels add up to 128 at most. ONNX Runtime's own remedy halves its speed.
-        pairs = weight.unflatten(0, (-1, 2)).sum(1)
+        pairs = weight[::2] + weight[1::2]
         scale = torch.cat([weight, pairs]).abs().amax(0).clamp(min=1e-12) / 127
         self.weight = nn.Buffer((weight / scale).round().to(torch.int8).contiguous())
         self.scale = nn.Buffer(scale / (255 if rectifies else 127))

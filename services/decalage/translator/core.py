@@ -1,7 +1,7 @@
 """The translator: source sentences in, each target's captions and word timings out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate, groupby
 
 from rapidfuzz.distance import Prefix
@@ -66,7 +66,8 @@ class Translator:
         started = clock()
         plans = [_plan(turn) for turn in turns if turn.state or turn.messages]
         asked = [
-            (line, line.job)
+            # With no second pass, a finished sentence needs the first again, at the finals' bias.
+            (line, line.job if self._passes == 2 else replace(line.job, known=None))
             for plan in plans
             for lines in plan.lines.values()
             for line in lines
@@ -182,6 +183,7 @@ def _line(segment: Segment, later_words: int, track: Track, source: str, level: 
         level.final_bias if finishes else level.draft_bias,
         terms,
         is_open=not (sentence.final or later_words or sentence.text[-1] in ".?!。？！"),
+        known=previous if previous and not previous.is_finished else None,
     )
     return _Line(segment, source, job=job, finishes=finishes)
 

@@ -10,7 +10,7 @@ from decalage.translator.network import Network, Prompt, batches, compacted, pad
 from decalage.translator.spec import MAX_TOKENS, Spec
 
 # After a disagreement, this many of the draft's next tokens are tried at a time.
-REDRAFT_TOKENS = 6
+REDRAFT_TOKENS = 4
 
 
 def length_limit(prompt: Prompt) -> int:

@@ -32,9 +32,13 @@ class Engine:
         tried: dict[int, list[list[int]]] = {i: [] for i in range(len(jobs))}
         for care in Care:
             attempts = []
-            for i, parts in tried.items():
+            for i, parts in list(tried.items()):
                 job, languages = jobs[i], (jobs[i].source, jobs[i].target)
                 source = self.vocabulary.read(job.text, languages, job.terms, care, job.is_open)
+                if job.known and job.known.source == source:
+                    results[i] = Translation(**dict(job.known))
+                    del tried[i]
+                    continue
                 rows = [Row(Prompt(part)) for part in source.parts]
                 if len(rows) == 1:
                     rows = [

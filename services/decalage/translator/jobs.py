@@ -24,6 +24,8 @@ class Job:
     """Terms in the text, each with what must stand for it."""
     is_open: bool = False
     """Whether the speaker has yet to finish the sentence."""
+    known: "Translation | None" = None
+    """An earlier first pass, which will do if the model read then what it would read now."""
 
 
 class Part(NamedTuple):
