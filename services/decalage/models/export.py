@@ -2,7 +2,7 @@
 
 import logging
 import warnings
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -101,15 +101,30 @@ def quantise(
 
 def export(module: nn.Module, example: tuple[Any, ...], axes: Sequence[Any], path: Path) -> None:
     """Write `module` to `path`. `axes` mirrors `example` and names the sizes that vary."""
+    export_each({path: module}, example, axes)
+
+
+def export_each(
+    modules: Mapping[Path, nn.Module], example: tuple[Any, ...], axes: Sequence[Any]
+) -> None:
+    """Tracing is slow, so modules that print alike and have like weights share one trace."""
     for name in ("torch.onnx", "onnxscript", "onnx_ir"):
         logging.getLogger(name).setLevel(logging.ERROR)
+    traces: dict[str, Any] = {}
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
-        torch.onnx.export(
-            module.eval(),
-            example,
-            path,
-            dynamic_shapes=tuple(axes),
-            opset_version=OPSET,
-            external_data=True,
-            verbose=False,
-        )
+        for path, module in modules.items():
+            weights = module.state_dict()
+            form = f"{module} {[(name, x.shape) for name, x in weights.items()]}"
+            if form not in traces:
+                traces[form] = torch.onnx.export(
+                    module.eval(),
+                    example,
+                    dynamic_shapes=tuple(axes),
+                    opset_version=OPSET,
+                    optimize=False,  # which would fold these weights in
+                    verbose=False,
+                )
+            program = torch.onnx.ONNXProgram(traces[form].model.clone(), None)
+            program.apply_weights(weights)
+            program.optimize()
+            program.save(path, external_data=True)

@@ -9,7 +9,7 @@ from safetensors.torch import save_file
 from torch import nn
 
 from decalage.models.cache import run_converter
-from decalage.models.export import Int8Linear, export, quantise
+from decalage.models.export import Int8Linear, export, export_each, quantise
 from decalage.translator import stretches
 from decalage.translator.model import Model, layers, load
 from decalage.translator.pieces import files_of, open_pieces
@@ -75,11 +75,13 @@ def _in_stretches(model: Model, x: torch.Tensor, out: Path) -> None:
     if model.second and model.spec.context_layers:
         stacks["second"] = model.second
     mixed = torch.zeros(len(x), model.spec.heads * model.spec.head_width)
+    starts, others = dict[Path, nn.Module](), dict[Path, nn.Module]()
     for name, stack in stacks.items():
         quantise(stack)
         for at, stretch in enumerate(stretches.cut(stack)):
-            example = (x, mixed) if at else (torch.arange(len(x)), torch.arange(len(x)))
-            export(stretch, example, [_TOKENS] * 2, out / f"{name}-{at:03}.onnx")
+            (others if at else starts)[out / f"{name}-{at:03}.onnx"] = stretch
+    export_each(starts, (torch.arange(len(x)), torch.arange(len(x))), [_TOKENS] * 2)
+    export_each(others, (x, mixed), [_TOKENS] * 2)
 
 
 def _whole_decoders(model: Model, step: tuple[Any, ...], out: Path) -> None:
