@@ -20,5 +20,5 @@ configMapGenerator:
     files: [prometheus/prometheus.yml, prometheus/alerts.yml]
 
 images:
-  - {name: decalage-ingest, newName: registry.example.org/decalage-ingest, newTag: 0.2.0}
-  - {name: decalage-worker, newName: registry.example.org/decalage-worker, newTag: 0.2.0}
+  - {name: decalage-ingest, newName: registry.example.org/decalage-ingest, newTag: 0.3.0}
+  - {name: decalage-worker, newName: registry.example.org/decalage-worker, newTag: 0.3.0}
