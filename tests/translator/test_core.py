@@ -8,7 +8,7 @@ from decalage.protocol.stages import Segment, Segments, Turn
 from decalage.protocol.timings import Span, WordTimes
 from decalage.translator import beam
 from decalage.translator import engine as engines
-from decalage.translator.core import BATCH_WORDS, DEADLINE_S, Translator
+from decalage.translator.core import BATCH_WORDS, DEADLINE_S, STAYS_CROWDED_S, Translator
 
 
 def update(*texts, finals=0, first=0, targets=("de",), last=False, steadiness=0):
@@ -139,9 +139,14 @@ def test_only_a_crowded_worker_does_without_the_beam(
     searches, search = [], beam.search
     monkeypatch.setattr(beam, "search", lambda *given: searches.append(1) or search(*given))
     turns = [Turn(None, [update("Good night.", finals=1)]) for _ in range(sessions)]
-    Translator(engine).process(turns, count(1.0, drafts_s).__next__)
+    translator = Translator(engine)
+    translator.process(turns, count(1.0, drafts_s).__next__)
     assert [shown(turn) for turn in turns] == [[("Gute Nacht.", 2)]] * sessions
-    assert searches == ([] if is_hurried else [1])
+    assert len(searches) == (0 if is_hurried else 1)
+    for now, is_searched in (2.0, not is_hurried), (2.0 + STAYS_CROWDED_S, True):
+        searches.clear()
+        translator.process([Turn(None, [update("Good night.", finals=1)])], now.__float__)
+        assert len(searches) == is_searched
 
 
 @pytest.mark.parametrize(

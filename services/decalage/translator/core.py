@@ -26,6 +26,8 @@ FINISHED_AFTER_WORDS = 4
 # A worker is crowded when this many sessions share a batch, and their drafts take this long.
 CROWDED_SESSIONS = 4
 CROWDED_S = 0.1
+# It stays so for this long, since small batches come between the large ones.
+STAYS_CROWDED_S = 2.0
 
 
 @dataclass
@@ -60,6 +62,7 @@ class Translator:
     def __init__(self, engine: Translating, passes: int = 2) -> None:
         self._engine = engine
         self._passes = passes
+        self._crowded_until = 0.0
 
     def process(self, turns: Sequence[Turn[Tracks, Segments]], clock: Clock) -> None:
         """Translate what has changed in all of the sessions, as one batch for each pass."""
@@ -84,7 +87,9 @@ class Translator:
             _publish(plan, work)
 
     def _revise(self, plans: Sequence[_Plan], started: float, now: float) -> None:
-        is_crowded = len(plans) >= CROWDED_SESSIONS and now - started >= CROWDED_S
+        if len(plans) >= CROWDED_SESSIONS and now - started >= CROWDED_S:
+            self._crowded_until = now + STAYS_CROWDED_S
+        is_crowded = now < self._crowded_until
         passages, revised = [], []
         for plan in plans:
             for target, lines in plan.lines.items():
