@@ -2,7 +2,7 @@
 
 python benchmarks/speed.py ted-767.jsonl ted-en-de-tst2013.jsonl [--only documents]
 
-It takes about 45 minutes, and needs a quiet machine.
+It takes one or two hours, and needs a quiet machine.
 """
 
 import argparse
@@ -230,8 +230,8 @@ def main():
     parser.add_argument("--only", action="append", choices=parts)
     parser.add_argument("--model", default=str(SHIPPED))
     parser.add_argument("--skip", type=float, default=0, help="seconds of the stream, for updates")
-    parser.add_argument("--ours", type=int, nargs="+", default=[1, 18, 24, 27, 30, 33])
-    parser.add_argument("--peer", type=int, nargs="+", default=[1, 4, 8, 12, 15, 18])
+    parser.add_argument("--ours", type=int, nargs="+", default=[1, 4, 11, 12, 24, 30, 36])
+    parser.add_argument("--peer", type=int, nargs="+", default=[1, 2, 3, 4, 8, 12, 15])
     arguments = parser.parse_args()
     cpu = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     report("machine", cpu=cpu and cpu[1], cores=options.ALL_CORES)
